@@ -1,0 +1,1 @@
+"""The recogniser and its trainer: arrays in, results out. Knows nothing of HTTP or databases."""

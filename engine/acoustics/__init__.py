@@ -1,0 +1,1 @@
+"""HMM units, state tying and Gaussians: from features to a matrix of state scores."""

@@ -1,0 +1,58 @@
+"""A speaker: the facts given about them, their recordings, and what a model has learnt from those."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+import numpy as np
+import safetensors.numpy
+
+from engine.arrays import Floats
+from engine.frontend.audio import Audio
+from engine.results import Generation
+
+type Method = Literal["auto", "vtln", "mllr", "fmllr", "map", "mllr+map"]
+
+
+@dataclass(frozen=True)
+class Facts:
+    age: float | None = None
+    gender: Literal["m", "f"] | None = None
+    generation: Generation | None = None
+    height_cm: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Enrolment speech. Where it is not `supervised`, `text` is what the recogniser heard."""
+
+    audio: Audio
+    text: str
+    supervised: bool
+    speech_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """What one model has learnt of one speaker. It can always be estimated again from the recordings."""
+
+    method: str  # the method in use, which `auto` resolves to
+    warp: float | None
+    variant: str  # the model's set of Gaussians that the arrays were estimated against
+    arrays: Mapping[str, Floats] = field(default_factory=dict)
+
+    def pack_arrays(self) -> bytes:
+        return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in self.arrays.items()})
+
+    @classmethod
+    def unpack(cls, method: str, warp: float | None, variant: str, arrays: bytes) -> Self:
+        return cls(method, warp, variant, safetensors.numpy.load(arrays))
+
+
+@dataclass(frozen=True, eq=False)
+class Speaker:
+    """A speaker as one model hears them. With no `profile`, the facts alone steer the route."""
+
+    name: str
+    facts: Facts = Facts()
+    profile: Profile | None = None

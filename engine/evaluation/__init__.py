@@ -1,0 +1,1 @@
+"""Error counts, breakdowns and reports."""

@@ -1,0 +1,1 @@
+"""Graph compilation, beam search, lattices and confidence."""
