@@ -2,6 +2,7 @@
 
 One speaker's errors go together, so whole speakers are resampled, never words. The interval is
 the estimate ± Student's t times the bootstrap's standard error, since bare percentiles are too narrow on small groups.
+A few speakers can agree by luck, so that error is never taken as less than independent words would give.
 """
 
 from dataclasses import dataclass
@@ -43,9 +44,10 @@ def rate(events: ArrayLike, trials: ArrayLike, *, ceiling: float = np.inf) -> Es
     value = float(events.sum() / trials.sum())
     if len(trials) < MIN_SPEAKERS:
         return Estimate(value)
+    error = max(_standard_error(events, trials), float(np.sqrt(value * max(1 - value, 0) / trials.sum())))
     # Resampling a perfect score only ever gives a perfect score. Allow for the events that so few trials could miss.
     unseen = float(1 - ((1 - LEVEL) / 2) ** (1 / trials.sum()))
-    margin = unseen if value in (0, ceiling) else _student(len(trials)) * _standard_error(events, trials)
+    margin = unseen if value in (0, ceiling) else _student(len(trials)) * error
     return Estimate(value, max(value - margin, 0.0), min(value + margin, ceiling))
 
 
@@ -55,17 +57,18 @@ def paired_difference(before: ArrayLike, after: ArrayLike, trials: ArrayLike) ->
     value = float(change.sum() / trials.sum())
     if len(trials) < MIN_SPEAKERS:
         return Difference(value)
-    error = _standard_error(change, trials)
+    error = max(_standard_error(change, trials), float(np.sqrt(np.abs(change).sum()) / trials.sum()))
     margin = _student(len(trials)) * error
-    p = float(2 * stdtr(len(trials) - 1, -abs(value) / error)) if error else float(value == 0)
+    p = float(2 * stdtr(len(trials) - 1, -abs(value) / error)) if error else 1.0
     return Difference(value, value - margin, value + margin, p)
 
 
 def _standard_error(events: Floats, trials: Floats) -> float:
     """Seeded, so a report can be repeated. The factor undoes the bootstrap's narrowing by √((n − 1) / n)."""
     n, random = len(trials), np.random.default_rng(0)
-    draws = (random.integers(n, size=n) for _ in range(RESAMPLES))
-    return float(np.std([events[draw].sum() / trials[draw].sum() for draw in draws]) * np.sqrt(n / (n - 1)))
+    batches = (random.integers(n, size=(100, n)) for _ in range(RESAMPLES // 100))
+    rates = [events[draws].sum(axis=1) / trials[draws].sum(axis=1) for draws in batches]
+    return float(np.std(rates) * np.sqrt(n / (n - 1)))
 
 
 def _student(speakers: int) -> float:

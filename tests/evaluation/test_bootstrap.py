@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from engine.evaluation import bootstrap
 from engine.evaluation.bootstrap import Difference, Estimate, paired_difference, rate
 
 
@@ -17,8 +16,7 @@ def test_with_equal_speakers_the_interval_is_students():
     assert (estimate.low, estimate.high) == pytest.approx((0.104, 0.496), abs=0.01)
 
 
-def test_the_interval_covers_the_truth_though_speakers_differ(monkeypatch):
-    monkeypatch.setattr(bootstrap, "RESAMPLES", 100)
+def test_the_interval_covers_the_truth_though_speakers_differ():
     rng = np.random.default_rng(0)
     covered = 0
     for _ in range(300):
@@ -31,6 +29,11 @@ def test_the_interval_covers_the_truth_though_speakers_differ(monkeypatch):
 def test_a_perfect_score_is_not_called_certain():
     assert rate([0] * 5, [20] * 5).high == pytest.approx(0.0362, abs=1e-4)  # Clopper and Pearson's, for 0 in 100
     assert rate([20] * 5, [20] * 5, ceiling=1).low == pytest.approx(1 - 0.0362, abs=1e-4)
+
+
+def test_speakers_who_happen_to_agree_do_not_shrink_the_interval():
+    assert rate([2] * 5, [20] * 5).high == pytest.approx(0.1 + 2.776 * 0.03, abs=1e-3)  # √(0.1 × 0.9 / 100)
+    assert not paired_difference([2] * 5, [1] * 5, [20] * 5).significant
 
 
 def test_pairing_finds_a_steady_gain_that_the_intervals_hide():
