@@ -1,17 +1,25 @@
-"""Bytes to samples."""
+"""Recordings of any format, rate and channel count, as one channel of samples."""
 
-import io
+import math
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
-import soundfile
 import soxr
 
 from engine.arrays import Floats, Hertz, Seconds
 from engine.errors import AudioError, LimitError
+from engine.frontend.decoders import Decoder, open_decoder
 
 MAX_SECONDS: Seconds = 30 * 60
+MIN_RATE: Hertz = 4000
+MAX_RATE: Hertz = 384_000
+_PADDING: Seconds = 0.25  # what a codec may add to a recording that is just within the limit
+_MAX_SAMPLES = 30 * 60 * 48_000 * 2  # bounds time and memory at high rates, and with many channels
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +36,109 @@ class Audio:
     def resampled(self, rate: Hertz) -> Self:
         if rate == self.rate:
             return self
-        return type(self)(soxr.resample(self.samples, self.rate, rate, quality="HQ"), rate)
+        samples = soxr.resample(self.samples, self.rate, rate, quality="HQ")
+        return type(self)(samples.clip(-1, 1, out=samples), rate)
 
 
 def decode_audio(data: bytes, *, max_seconds: Seconds = MAX_SECONDS) -> Audio:
+    """The bytes alone decide the format. Raises AudioError, or LimitError if the audio is too long."""
+    with open_decoder(data) as decoder:
+        limit = _limit(decoder, max_seconds)
+        if decoder.duration(limit + _PADDING) > limit + _PADDING:
+            raise _too_long(limit)
+        return _read(decoder, 0, math.inf, limit)
+
+
+def read_audio(path: Path, start: Seconds | None = None, end: Seconds | None = None) -> Audio:
+    """A file, or a part that is found by seeking. The limit on length applies to the part."""
+    with _open_file(path) as decoder:
+        return _read(decoder, start or 0, math.inf if end is None else end, _limit(decoder, MAX_SECONDS))
+
+
+def audio_duration(path: Path) -> Seconds:
+    """The length of a file, with every check that needs no decoding."""
+    with _open_file(path) as decoder:
+        _check_rate(decoder.rate)
+        if not (duration := decoder.duration(math.inf)):
+            raise _no_samples()
+        return duration
+
+
+@contextmanager
+def _open_file(path: Path) -> Iterator[Decoder]:
     try:
-        with soundfile.SoundFile(io.BytesIO(data)) as file:
-            if file.frames > max_seconds * file.samplerate:
-                raise LimitError(f"The audio is longer than {max_seconds:g} seconds. Send it in shorter pieces.")
-            return Audio(file.read(dtype="float32", always_2d=True).mean(axis=1), file.samplerate)
-    except soundfile.LibsndfileError as error:
-        raise AudioError("This is not audio in a known format. Send WAV, FLAC, Ogg or MP3.") from error
+        with path.open("rb") as file:
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else file.read()
+    except OSError as error:
+        raise AudioError(f"The file cannot be opened: {error.strerror}. Check its path.") from error
+    with open_decoder(data, path if isinstance(data, mmap.mmap) else None) as decoder:
+        yield decoder
+
+
+def _check_rate(rate: Hertz) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise AudioError(
+            f"The header gives a sample rate of {rate:,} Hz. Record at a rate from {MIN_RATE:,} to {MAX_RATE:,} Hz."
+        )
+
+
+def _limit(decoder: Decoder, max_seconds: Seconds) -> Seconds:
+    _check_rate(decoder.rate)
+    return min(max_seconds, _MAX_SAMPLES // (decoder.rate * max(2, decoder.channels)))
+
+
+def _too_long(limit: Seconds) -> LimitError:
+    return LimitError(f"The audio is longer than the limit of {limit:g} seconds. Send it in shorter pieces.")
+
+
+def _no_samples() -> AudioError:
+    return AudioError("The audio has a header but no samples. Check that the recording had started.")
+
+
+def _read(decoder: Decoder, start: Seconds, end: Seconds, limit: Seconds) -> Audio:
+    first, most = round(start * decoder.rate), math.ceil((limit + _PADDING) * decoder.rate)
+    mono, peak = bytearray(), 0.0  # a bytearray grows in place, where joining arrays would double the memory
+    for block in decoder.blocks(first, round(min(end * decoder.rate, first + most + 1))):
+        if block.size:
+            samples, block_peak = _mix(block)
+            mono += samples.data
+            peak = max(peak, block_peak)
+    samples = np.frombuffer(mono, np.float32)
+    if len(samples) > most:
+        raise _too_long(limit)
+    if not len(samples):
+        raise _no_samples()
+    if peak > 1:
+        samples /= _full_scale(peak)
+    return Audio(samples, decoder.rate)
+
+
+def _mix(block: Floats) -> tuple[Floats, float]:
+    """(channels, frames) to one channel as loud as the loudest, and its peak.
+
+    A plain mean would halve speech that is on one side only, and cancel sides that are in opposite phase.
+    """
+    peak = _peak(block)
+    if len(block) == 1 or peak == 0:
+        return block[0], peak
+    centred = block / peak
+    centred -= centred.mean(axis=1, keepdims=True)
+    swings = np.ptp(centred, axis=1)
+    loudest = centred[swings.argmax()]
+    weights = np.where(centred @ loudest < 0, -1, 1) * (swings >= swings.max() / 20)  # an unused side is only hiss
+    weights = (weights * weights[weights.nonzero()[0][0]]).astype(np.float32)  # the first side keeps its sign
+    level = np.linalg.norm(weights @ centred)
+    samples = (weights * (np.linalg.norm(loudest) / level if level else 1 / len(block))) @ block
+    return samples, _peak(samples)
+
+
+def _peak(samples: Floats) -> float:
+    peak = max(float(samples.max()), -float(samples.min()))
+    if not math.isfinite(peak):
+        raise AudioError("The audio has samples that are NaN or infinite. Check the program that wrote it.")
+    return peak
+
+
+def _full_scale(peak: float) -> float:
+    """Floats a little past 1 are overshoot. Far past it, they are integers that were never scaled."""
+    return peak if peak < 16 else next((scale for scale in (2**15, 2**23, 2**31) if peak <= scale), peak)

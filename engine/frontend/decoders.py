@@ -1,0 +1,198 @@
+"""Three ways from a container to blocks of samples: NumPy for plain WAV, then libsndfile, then FFmpeg."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
+from itertools import chain, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+import soundfile
+
+from engine.arrays import Floats, Hertz, Seconds
+from engine.errors import AudioError, InputError
+from engine.frontend.containers import Bytes, Container, WavLayout, identify
+
+if TYPE_CHECKING:
+    import av
+
+_BLOCK = 2**21  # samples, over all channels
+_PLAIN_WAV = {(1, 16): "PCM_16", (6, 8): "ALAW", (7, 8): "ULAW"}  # by format tag and bits
+_PRE_ROLL: Seconds = 0.5  # what a lossy decoder needs to settle after a seek
+
+
+class Decoder(Protocol):
+    rate: Hertz
+    channels: int
+
+    def duration(self, limit: Seconds) -> Seconds:
+        """Found without decoding. The count may stop once it is past `limit`."""
+
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        """Frames `first` up to `last` or the end, as float32 arrays of (channels, frames)."""
+
+
+@contextmanager
+def open_decoder(data: Bytes, path: Path | None = None) -> Iterator[Decoder]:
+    """`path` is the file that `data` maps, if there is one."""
+    container = identify(data)
+    if (wav := container.wav) and wav.channels and ((wav.encoding, wav.bits) in _PLAIN_WAV or not wav.size):
+        yield _PlainWav(data, wav)
+        return
+    with ExitStack() as stack:
+        file = None
+        if container.for_libsndfile:
+            with suppress(soundfile.LibsndfileError):  # FFmpeg has more codecs
+                source = stack.enter_context(path.open("rb", buffering=0)).fileno() if path else io.BytesIO(data)
+                file = stack.enter_context(soundfile.SoundFile(source, closefd=False))
+        if file is not None and file.seekable():
+            yield _Libsndfile(file, container)
+        else:
+            yield _FFmpeg(data, path, container, stack)
+
+
+@cache
+def g711_table(law: str) -> Floats:
+    """The sample that each byte stands for in "ULAW" or "ALAW"."""
+    codes = io.BytesIO(bytes(range(256)))
+    return soundfile.read(codes, dtype="float32", samplerate=8000, channels=1, format="RAW", subtype=law)[0]
+
+
+def _damaged(container: Container) -> AudioError:
+    return AudioError(
+        f"The {container.name} file is truncated or damaged, or its codec is not supported. "
+        "Send or copy it again, or save it as 16-bit WAV."
+    )
+
+
+class _PlainWav:
+    """Opening libsndfile costs several times as much as reading a short command."""
+
+    def __init__(self, data: Bytes, wav: WavLayout) -> None:
+        self.rate, self.channels = wav.rate, wav.channels
+        self._law = _PLAIN_WAV.get((wav.encoding, wav.bits), "PCM_16")
+        dtype = np.dtype("<i2" if self._law == "PCM_16" else "u1")
+        count = wav.size // (dtype.itemsize * wav.channels) * wav.channels
+        self._codes = np.frombuffer(data, dtype, count, wav.offset).reshape(-1, wav.channels)
+
+    def duration(self, limit: Seconds) -> Seconds:
+        return len(self._codes) / self.rate
+
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        wanted, step = self._codes[first:last], _BLOCK // self.channels
+        for at in range(0, len(wanted), step):
+            codes = wanted[at : at + step].T
+            if self._law == "PCM_16":
+                yield np.multiply(codes, np.float32(2**-15), order="C")
+            else:
+                yield g711_table(self._law).take(codes)
+
+
+class _Libsndfile:
+    def __init__(self, file: soundfile.SoundFile, container: Container) -> None:
+        self.rate, self.channels = file.samplerate, file.channels
+        self._file, self._container = file, container
+
+    def duration(self, limit: Seconds) -> Seconds:
+        return self._file.frames / self.rate
+
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        last, step = min(last, self._file.frames), _BLOCK // self.channels
+        try:
+            if 0 < first < last:
+                self._file.seek(first)
+            for at in range(first, last, step):
+                block = self._file.read(count := min(step, last - at), dtype="float32", always_2d=True)
+                if len(block) < count:
+                    raise _damaged(self._container)
+                yield np.ascontiguousarray(block.T)
+        except soundfile.LibsndfileError as error:
+            raise _damaged(self._container) from error
+
+
+class _FFmpeg:
+    def __init__(self, data: Bytes, path: Path | None, container: Container, stack: ExitStack) -> None:
+        self._open = partial(_open_ffmpeg, data, path, container)
+        self._media = stack.enter_context(self._open())
+        self._stream = self._media.streams.audio[0]
+        self.rate, self.channels = self._stream.cctx.sample_rate, self._stream.cctx.channels
+        self._tick = float(self._stream.time_base)
+
+    def duration(self, limit: Seconds) -> Seconds:
+        """Counts packets, since a live recording's header has no length. Such a file cannot always be rewound."""
+        origin, seconds = None, 0.0
+        with self._open() as media:
+            for packet in media.demux(audio=0):
+                if packet.pts is not None:
+                    origin = max(0, packet.pts) if origin is None else origin
+                    seconds = max(seconds, (packet.pts + (packet.duration or 0) - origin) * self._tick)
+                if seconds > limit:
+                    break
+        return seconds
+
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        at, frames = 0, self._frames()
+        head = next(frames, None)
+        if head is not None and (skip := first / self.rate - _PRE_ROLL) > 0:
+            origin = head.pts or 0
+            self._media.seek(origin + int(skip / self._tick), stream=self._stream)
+            frames = self._frames()
+            if (head := next(frames, None)) is not None:
+                at = round(((head.pts or 0) - origin) * self._tick * self.rate)
+        if head is None or at >= last:
+            return
+        for block in self._as_floats(chain([head], frames), last - at):
+            yield block[:, max(0, first - at) : last - at]
+            at += block.shape[1]
+            if at >= last:
+                return
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        import av
+
+        is_amr = self._stream.name.startswith("amr")
+        for packet in self._media.demux(self._stream):
+            if is_amr and 0 < packet.size <= 6:  # 20 ms of a pause, which FFmpeg's decoder refuses
+                pause = av.AudioFrame.from_ndarray(np.zeros((1, self.rate // 50), np.float32), "fltp", "mono")
+                pause.rate, pause.pts = self.rate, packet.pts
+                yield pause
+            else:
+                yield from self._stream.decode(packet)
+
+    def _as_floats(self, frames: Iterator[av.AudioFrame], wanted: int) -> Iterator[Floats]:
+        """Joined recordings may change their rate or channels part of the way through."""
+        import av
+
+        for (_, channels, _), run in groupby(frames, lambda f: (f.format.name, f.layout.nb_channels, f.rate)):
+            resampler, queue = av.AudioResampler("flt", rate=self.rate), av.AudioFifo()
+            for frame in chain(run, [None]):
+                for floats in resampler.resample(frame):
+                    floats.pts = None
+                    queue.write(floats)
+                full = frame is None or queue.samples >= min(_BLOCK // channels, wanted)
+                if full and (block := queue.read()) is not None:
+                    yield np.ascontiguousarray(block.to_ndarray().reshape(-1, channels).T)
+
+
+@contextmanager
+def _open_ffmpeg(data: Bytes, path: Path | None, container: Container) -> Iterator[av.container.InputContainer]:
+    """The demuxer is named and no protocol is allowed, so the bytes cannot lead FFmpeg to any other file."""
+    import av  # large, and most servers never need it
+
+    options = {"protocol_whitelist": "none", "format_whitelist": container.demuxer, "max_pixels": "1"}
+    try:
+        with (
+            path.open("rb") if path else io.BytesIO(data) as file,
+            av.open(file, "r", format=container.demuxer, options=options) as media,
+        ):
+            if not media.streams.audio:
+                raise AudioError(f"The {container.name} file has no audio track. Check that sound was recorded.")
+            if not (codec := media.streams.audio[0].cctx) or not codec.sample_rate:
+                raise _damaged(container)
+            yield media
+    except InputError:
+        raise
+    except (av.FFmpegError, OSError, ValueError) as error:  # the last two come from seeks to where no byte is
+        raise _damaged(container) from error
