@@ -45,7 +45,7 @@ def coloured_noise(seconds: Seconds, rate: Hertz, rng: Generator) -> Audio:
     length = max(2, round(seconds * rate))
     size = scipy.fft.next_fast_len(length, real=True)
     hertz = np.maximum(scipy.fft.rfftfreq(size, 1 / rate), 50).astype(np.float32)
-    white = rng.standard_normal(2 * len(hertz), dtype=np.float32).view(np.complex64)
+    white = (rng.random(2 * len(hertz), dtype=np.float32) - 0.5).view(np.complex64)  # the transform makes it Gaussian
     samples = scipy.fft.irfft(white * hertz ** -rng.uniform(0, 1), size)[:length]
     return _unclipped(samples * (0.05 / np.sqrt(np.mean(samples**2))), rate)
 
