@@ -4,27 +4,23 @@ from functools import cache
 from pathlib import Path
 
 from engine.language.dictionary import SortedDictionary
+from engine.language.guessing import Guesser
+from engine.language.letter_to_sound import LetterToSound
 from engine.language.lexicon import Lexicon
 
 FOLDER = Path(__file__).with_suffix("")
-PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
+DICTIONARY = FOLDER / "dictionary.tsv"
+LETTER_TO_SOUND = FOLDER / "letter_to_sound.safetensors"
+_PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
 
 
 @cache
 def english_lexicon() -> Lexicon:
-    """CMUdict without stress."""
-    dictionary = SortedDictionary((FOLDER / "dictionary.tsv").read_text("ascii"))
+    """CMUdict without stress, and guesses for the words that it lacks."""
+    dictionary = SortedDictionary(DICTIONARY.read_text("ascii"))
+    return Lexicon(tuple(_PHONES.split()), dictionary, english=True, guess=Guesser(dictionary, _letter_to_sound))
 
-    return Lexicon(tuple(PHONES.split()), dictionary, english=True, guess=_guess)
 
-
-def _guess(word: str) -> tuple[tuple[str, ...], ...]:
-    """Join the longest known pieces of the word."""
-    phones: tuple[str, ...] = ()
-    word = word.replace("'", "")
-    while word:
-        size = next((n for n in range(len(word), 0, -1) if english_lexicon().lookup(word[:n])), 0)
-        if not size:
-            return ()
-        phones, word = phones + english_lexicon().lookup(word[:size])[0], word[size:]
-    return (phones,)
+@cache
+def _letter_to_sound() -> LetterToSound:
+    return LetterToSound.load(LETTER_TO_SOUND)

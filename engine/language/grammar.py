@@ -1,97 +1,103 @@
 """Grammars: what may be said, and how each word of it sounds."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from pydantic import BaseModel
-
-from engine.language.graph import GraphBuilder, WordGraph
+from engine.errors import GrammarError, LimitError
+from engine.language.arpa import arpa_graph
+from engine.language.graph import WordGraph
 from engine.language.lexicon import Lexicon, Pronunciation
-from engine.language.text import DIGIT_WORDS, DIGITS
+from engine.language.lists import Entry, Phrasebook, phrases_graph, words_graph
+from engine.language.ngram import sentences_graph
+from engine.language.numbers import DIGIT_WORDS
+from engine.language.spec import BUILT_IN, GrammarSpec, Kind, read_grammar
+from engine.language.vocabulary import Vocabulary
 
+__all__ = ["BUILT_IN", "Grammar", "GrammarSpec", "build_grammar", "read_grammar"]
 
-class GrammarSpec(BaseModel, extra="forbid", frozen=True):
-    phrases: list[str] | None = None
-    words: list[str] | None = None
-    min_words: int | None = None
-    max_words: int | None = None
-    jsgf: str | None = None
-    sentences: list[str] | None = None
-    arpa: str | None = None
-    pronunciations: dict[str, list[str]] | None = None
-
-
-BUILT_IN: Mapping[str, GrammarSpec] = {"digits": GrammarSpec(words=[*DIGITS, "oh"])}
+MAX_ENTRIES = 100_000
+MAX_WORDS = 200
+MAX_BYTES = {
+    "phrases": 2_000_000,
+    "words": 2_000_000,
+    "sentences": 2_000_000,
+    "jsgf": 1_000_000,
+    "arpa": 20_000_000,
+    "pronunciations": 4_000_000,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
+    """A word graph, with the phones of each of its words."""
+
     spec: GrammarSpec
-    kind: str
     graph: WordGraph
     pronunciations: dict[str, tuple[Pronunciation, ...]]
     guessed: dict[str, list[str]]
-    typed: dict[tuple[str, ...], str]
+    phrasebook: Phrasebook
 
-    def as_typed(self, words: Sequence[str]) -> str | None:
-        return self.typed.get(tuple(words))
+    @property
+    def kind(self) -> Kind:
+        return self.spec.kind
 
     @property
     def digits_only(self) -> bool:
+        """Whether all that can be said is digits, "oh", "double" and "triple"."""
         return DIGIT_WORDS.issuperset(self.graph.words)
 
-
-def read_grammar(path: Path) -> GrammarSpec:
-    return GrammarSpec.model_validate_json(path.read_text("utf-8-sig"))
+    def as_typed(self, words: Sequence[str]) -> str | None:
+        """The entry of a phrase list that these words say, as its author typed it."""
+        return self.phrasebook.find(words)
 
 
 def build_grammar(spec: GrammarSpec, lexicon: Lexicon) -> Grammar:
-    builder, typed, finals = GraphBuilder(), {}, {}
-    if spec.phrases:
-        kind, end = "phrases", builder.state()
-        typed = {tuple(lexicon.words(phrase)): phrase for phrase in spec.phrases}
-        nodes: dict[tuple[str, ...], int] = {(): 0}
-        for words in typed:
-            for n in range(1, len(words)):
-                if words[:n] not in nodes:
-                    nodes[words[:n]] = builder.state()
-                    builder.arc(nodes[words[: n - 1]], nodes[words[:n]], words[n - 1])
-            builder.arc(nodes[words[:-1]], end, words[-1], -math.log(len(typed)))
-        finals[end] = 0.0
-    elif spec.words:
-        kind, least = "words", spec.min_words or 1
-        last = spec.max_words or least
-        hops = [(n, builder.state()) for n in range(last)] + ([] if spec.max_words else [(last, last)])
-        for source, target in hops:
-            for word in spec.words:
-                builder.arc(source, target, word, -math.log(len(spec.words)))
-        finals = dict.fromkeys(range(least, last + 1), 0.0)
+    """Compile a grammar of any kind for the language of `lexicon`."""
+    _check_size(spec)
+    vocabulary = Vocabulary(lexicon.with_pronunciations(spec.pronunciations or {}))
+    typed: dict[Entry, str] = {}
+    if spec.phrases is not None:
+        for phrase, text in _entries("phrases", spec.phrases, vocabulary):
+            typed.setdefault(phrase, text)
+        graph = phrases_graph(typed)
+    elif spec.words is not None:
+        least = 1 if spec.min_words is None else spec.min_words
+        graph = words_graph(dict(_entries("words", spec.words, vocabulary)), least, spec.max_words)
+    elif spec.sentences is not None:
+        graph = sentences_graph(sentence for sentence, _ in _entries("sentences", spec.sentences, vocabulary))
+    elif spec.arpa is not None:
+        graph = arpa_graph(spec.arpa, vocabulary)
     else:
-        kind, order, grams = "arpa", 0, {}
-        for line in (spec.arpa or "").splitlines():
-            if line.endswith("-grams:"):
-                order = int(line[1])
-            elif order and len(fields := line.split()) > order:
-                backoff = float(fields[-1]) if len(fields) > order + 1 else 0.0
-                grams[tuple(fields[1 : order + 1])] = (float(fields[0]) * math.log(10), backoff * math.log(10))
-        nodes = {("<s>",): 0}
-        for gram in grams:
-            if gram[:-1] not in nodes:
-                nodes[gram[:-1]] = builder.state()
+        from engine.language.jsgf import jsgf_graph  # lark is slow to import
 
-        def state(history: tuple[str, ...]) -> int:
-            return nodes[history] if history in nodes else state(history[1:])
+        graph = jsgf_graph(spec.jsgf or "", vocabulary)
+    return Grammar(spec, graph, *vocabulary.pronounce(graph.words), Phrasebook(typed))
 
-        for gram, (weight, backoff) in grams.items():
-            if gram[-1] == "</s>":
-                finals[nodes[gram[:-1]]] = weight
-            elif gram[-1] != "<s>":
-                builder.arc(nodes[gram[:-1]], state(gram), gram[-1], weight)
-            if gram in nodes:
-                builder.arc(nodes[gram], state(gram[1:]), None, backoff)
-    graph = builder.build(finals)
-    said = {word: lexicon.pronounce(word) for word in graph.words}
-    guessed = {word: [" ".join(way) for way in ways] for word, ways in said.items() if not lexicon.lookup(word)}
-    return Grammar(spec, kind, graph, said, guessed, typed)
+
+def _entries(key: str, texts: Sequence[str], vocabulary: Vocabulary) -> Iterator[tuple[Entry, str]]:
+    """Each entry with its text. Blank ones are passed over, and so are a book's rows of stars."""
+    found = False
+    for number, text in enumerate(texts, 1):
+        if entry := vocabulary.read(text, place := f"Entry {number} of `{key}`"):
+            found = True
+            yield entry, text
+        elif text.strip() and key != "sentences":
+            raise GrammarError(f"{place}: {text[:40]!r} has no words. Write it as it is said, or remove it.")
+    if not found:
+        raise GrammarError(f"`{key}` has no words. Give at least one.")
+
+
+def _check_size(spec: GrammarSpec) -> None:
+    if max(spec.min_words or 0, spec.max_words or 0) > MAX_WORDS:
+        raise LimitError(f"`min_words` and `max_words` go up to {MAX_WORDS}. Leave `max_words` out for any length.")
+    content: str | list[str] = getattr(spec, spec.kind)
+    if isinstance(content, list) and len(content) > MAX_ENTRIES:
+        raise LimitError(f"`{spec.kind}` has {len(content):,} entries. Give at most {MAX_ENTRIES:,}.")
+    given = [text for word, ways in (spec.pronunciations or {}).items() for text in (word, *ways)]
+    for key, texts in (spec.kind, [content] if isinstance(content, str) else content), ("pronunciations", given):
+        try:
+            size = len("".join(texts).encode())
+        except UnicodeEncodeError as error:
+            raise GrammarError(f"`{key}` has half of a Unicode surrogate pair. Send whole characters.") from error
+        if size > MAX_BYTES[key]:
+            raise LimitError(f"`{key}` has {size:,} bytes of text. Give at most {MAX_BYTES[key]:,}.")
