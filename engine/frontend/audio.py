@@ -2,8 +2,6 @@
 
 import math
 import mmap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,7 +11,8 @@ import soxr
 
 from engine.arrays import Floats, Hertz, Seconds
 from engine.errors import AudioError, LimitError
-from engine.frontend.decoders import Decoder, open_decoder
+from engine.frontend.containers import Bytes
+from engine.frontend.decoders import Decoder, with_decoder
 
 MAX_SECONDS: Seconds = 30 * 60
 MIN_RATE: Hertz = 4000
@@ -42,37 +41,40 @@ class Audio:
 
 def decode_audio(data: bytes, *, max_seconds: Seconds = MAX_SECONDS) -> Audio:
     """The bytes alone decide the format. Raises AudioError, or LimitError if the audio is too long."""
-    with open_decoder(data) as decoder:
+
+    def read(decoder: Decoder) -> Audio:
         limit = _limit(decoder, max_seconds)
         if decoder.duration(limit + _PADDING) > limit + _PADDING:
             raise _too_long(limit)
         return _read(decoder, 0, math.inf, limit)
 
+    return with_decoder(data, None, read)
+
 
 def read_audio(path: Path, start: Seconds | None = None, end: Seconds | None = None) -> Audio:
     """A file, or a part that is found by seeking. The limit on length applies to the part."""
-    with _open_file(path) as decoder:
-        return _read(decoder, start or 0, math.inf if end is None else end, _limit(decoder, MAX_SECONDS))
+    until = math.inf if end is None else end
+    return with_decoder(_map(path), path, lambda found: _read(found, start or 0, until, _limit(found, MAX_SECONDS)))
 
 
 def audio_duration(path: Path) -> Seconds:
     """The length of a file, with every check that needs no decoding."""
-    with _open_file(path) as decoder:
+
+    def measure(decoder: Decoder) -> Seconds:
         _check_rate(decoder.rate)
         if not (duration := decoder.duration(math.inf)):
             raise _no_samples()
         return duration
 
+    return with_decoder(_map(path), path, measure)
 
-@contextmanager
-def _open_file(path: Path) -> Iterator[Decoder]:
+
+def _map(path: Path) -> Bytes:
     try:
         with path.open("rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else file.read()
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else file.read()
     except OSError as error:
         raise AudioError(f"The file cannot be opened: {error.strerror}. Check its path.") from error
-    with open_decoder(data, path if isinstance(data, mmap.mmap) else None) as decoder:
-        yield decoder
 
 
 def _check_rate(rate: Hertz) -> None:

@@ -5,6 +5,8 @@ empty band with noise. So the tests look for the marks of an 8 kHz past, in the 
 """
 
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -12,6 +14,8 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats, Hertz, Ints, kernel, vector_kernel
 from engine.frontend.audio import Audio
+
+type _Spectra = NDArray[np.complexfloating[Any, Any]]  # (frames, bins)
 
 NARROW_BELOW: Hertz = 11_000
 
@@ -44,7 +48,7 @@ def _analysis(rate: Hertz) -> tuple[Floats, Ints]:
     """A window of unit energy, and bin ranges: the middle, each side of the edge, then ten above it."""
     window = np.hanning(round(rate / _BIN) + 1)[:-1]
     tops = np.linspace(4200, min(7200, 0.47 * rate), 11)
-    bands = np.array([(2500, 3400), (3300, 3800), (3950, 4300), *zip(tops[:-1], tops[1:], strict=True)]) / _BIN
+    bands = np.array([(2500, 3400), (3300, 3800), (3950, 4300), *pairwise(tops)]) / _BIN
     return (window / np.linalg.norm(window)).astype(np.float32), bands.round().astype(np.int64)
 
 
@@ -75,7 +79,7 @@ def _brightest_frames(samples: Floats, window: Floats, lag: int) -> Floats:
 
 
 @kernel
-def _mirror_mismatch(spectra: NDArray[np.complex64]) -> float:
+def _mirror_mismatch(spectra: _Spectra) -> float:
     """The mean dB by which fine structure above 4 kHz differs from that below it, reflected. Speech gives about 7.
 
     Linear interpolation, repeated samples and short filters leave such an image.
@@ -91,7 +95,7 @@ def _mirror_mismatch(spectra: NDArray[np.complex64]) -> float:
 
 
 @kernel
-def _top_band(spectra: NDArray[np.complex64], bands: Ints) -> tuple[float, float, float, float, float, float]:
+def _top_band(spectra: _Spectra, bands: Ints) -> tuple[float, float, float, float, float, float]:
     """In dB, over the frames:
 
     top         the level above about 4.8 kHz

@@ -1,8 +1,8 @@
 """Three ways from a container to blocks of samples: NumPy for plain WAV, then libsndfile, then FFmpeg."""
 
 import io
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from itertools import chain, groupby
 from pathlib import Path
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _BLOCK = 2**21  # samples, over all channels
 _PLAIN_WAV = {(1, 16): "PCM_16", (6, 8): "ALAW", (7, 8): "ULAW"}  # by format tag and bits
+_UNKNOWN_FRAMES = 2**63 - 1
 _PRE_ROLL: Seconds = 0.5  # what a lossy decoder needs to settle after a seek
 
 
@@ -34,23 +35,23 @@ class Decoder(Protocol):
         """Frames `first` up to `last` or the end, as float32 arrays of (channels, frames)."""
 
 
-@contextmanager
-def open_decoder(data: Bytes, path: Path | None = None) -> Iterator[Decoder]:
-    """`path` is the file that `data` maps, if there is one."""
+def with_decoder[T](data: Bytes, path: Path | None, use: Callable[[Decoder], T]) -> T:
+    """Call `use` with the quickest decoder that can read `data`. `path` is the file that it maps, if any."""
     container = identify(data)
+    path = None if isinstance(data, bytes) else path  # a pipe cannot be read twice
     if (wav := container.wav) and wav.channels and ((wav.encoding, wav.bits) in _PLAIN_WAV or not wav.size):
-        yield _PlainWav(data, wav)
-        return
+        return use(_PlainWav(data, wav))
+    if container.for_libsndfile:
+        try:
+            with _open_libsndfile(data, path) as file:
+                if file.seekable():
+                    return use(_Libsndfile(file))
+        except (soundfile.LibsndfileError, EOFError) as error:
+            # FFmpeg has more codecs, and reads Ogg whose clock is uneven. It would not notice FLAC's missing end.
+            if container.demuxer == "flac":
+                raise _damaged(container) from error
     with ExitStack() as stack:
-        file = None
-        if container.for_libsndfile:
-            with suppress(soundfile.LibsndfileError):  # FFmpeg has more codecs
-                source = stack.enter_context(path.open("rb", buffering=0)).fileno() if path else io.BytesIO(data)
-                file = stack.enter_context(soundfile.SoundFile(source, closefd=False))
-        if file is not None and file.seekable():
-            yield _Libsndfile(file, container)
-        else:
-            yield _FFmpeg(data, path, container, stack)
+        return use(_FFmpeg(data, path, container, stack))
 
 
 @cache
@@ -91,25 +92,32 @@ class _PlainWav:
 
 
 class _Libsndfile:
-    def __init__(self, file: soundfile.SoundFile, container: Container) -> None:
-        self.rate, self.channels = file.samplerate, file.channels
-        self._file, self._container = file, container
+    def __init__(self, file: soundfile.SoundFile) -> None:
+        self._file, self.rate, self.channels = file, file.samplerate, file.channels
 
     def duration(self, limit: Seconds) -> Seconds:
+        if self._file.frames == _UNKNOWN_FRAMES:
+            raise EOFError
         return self._file.frames / self.rate
 
     def blocks(self, first: int, last: int) -> Iterator[Floats]:
         last, step = min(last, self._file.frames), _BLOCK // self.channels
-        try:
-            if 0 < first < last:
-                self._file.seek(first)
-            for at in range(first, last, step):
-                block = self._file.read(count := min(step, last - at), dtype="float32", always_2d=True)
-                if len(block) < count:
-                    raise _damaged(self._container)
-                yield np.ascontiguousarray(block.T)
-        except soundfile.LibsndfileError as error:
-            raise _damaged(self._container) from error
+        if 0 < first < last:
+            self._file.seek(first)
+        for at in range(first, last, step):
+            block = self._file.read(count := min(step, last - at), dtype="float32", always_2d=True)
+            if len(block) < count:
+                raise EOFError
+            yield np.ascontiguousarray(block.T)
+
+
+@contextmanager
+def _open_libsndfile(data: Bytes, path: Path | None) -> Iterator[soundfile.SoundFile]:
+    with (
+        path.open("rb", buffering=0) if path else io.BytesIO(data) as source,
+        soundfile.SoundFile(source.fileno() if path else source, closefd=False) as file,
+    ):
+        yield file
 
 
 class _FFmpeg:
@@ -152,13 +160,13 @@ class _FFmpeg:
     def _frames(self) -> Iterator[av.AudioFrame]:
         import av
 
-        is_amr = self._stream.name.startswith("amr")
+        is_amr, is_mp3 = self._stream.name.startswith("amr"), self._stream.name.startswith("mp3")
         for packet in self._media.demux(self._stream):
             if is_amr and 0 < packet.size <= 6:  # 20 ms of a pause, which FFmpeg's decoder refuses
                 pause = av.AudioFrame.from_ndarray(np.zeros((1, self.rate // 50), np.float32), "fltp", "mono")
                 pause.rate, pause.pts = self.rate, packet.pts
                 yield pause
-            else:
+            elif not is_mp3 or not packet.size or memoryview(packet)[0] == 0xFF:  # else padding, or a tag
                 yield from self._stream.decode(packet)
 
     def _as_floats(self, frames: Iterator[av.AudioFrame], wanted: int) -> Iterator[Floats]:

@@ -148,6 +148,23 @@ def test_joined_files_lose_nothing():
     assert decode_audio(b"".join(parts)).duration == pytest.approx(4, abs=0.25)
 
 
+def test_mp3_with_tags_and_padding_between_its_frames():
+    data = FORMATS["tagged-mp3"](sweep())
+    assert decode_audio(data + data + bytes(3000)).duration == pytest.approx(4, abs=0.2)
+
+
+def test_ogg_with_an_uneven_clock():
+    file = io.BytesIO()
+    with av.open(file, "w", format="ogg") as media:
+        stream = media.add_stream("libopus", rate=48000, layout="mono")
+        for at, samples in enumerate(sweep(4, 48000).reshape(-1, 1, 960)):
+            frame = av.AudioFrame.from_ndarray(samples, "flt", "mono")
+            frame.rate, frame.pts = 48000, 960 * at - 48 * (at % 7 == 3) + 48000 * (at > 120)
+            media.mux(stream.encode(frame))
+        media.mux(stream.encode(None))
+    assert likeness(decode_audio(file.getvalue()), sweep(4)) > 0.95
+
+
 def test_mp3_of_varying_bit_rate_with_no_length_loses_nothing():
     loud_then_quiet = np.r_[np.random.default_rng(0).normal(0, 0.1, 8000), np.zeros(40000)]
     data = write(loud_then_quiet, format="MP3", bitrate_mode="VARIABLE", compression_level=0.1)
