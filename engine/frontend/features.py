@@ -1,0 +1,84 @@
+"""From cepstra to feature vectors: mean normalisation, and one matrix over each frame's neighbourhood."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, kernel
+from engine.frontend.cepstra import warped_cepstra
+from engine.frontend.spectrum import Analysis, Spectrum
+
+REACH = 4
+"""Frames on each side that a feature vector draws on."""
+
+type Term = Literal["level", "cepstra", "d-level", "d-cepstra", "dd-level", "dd-cepstra"]
+ALL_TERMS: tuple[Term, ...] = ("level", "cepstra", "d-level", "d-cepstra", "dd-level", "dd-cepstra")
+
+_CHUNK = 2048  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    analysis: Analysis
+    prior: Floats  # (cepstra,) the mean of speech in training
+
+    def cepstra(self, spectrum: Spectrum, warp: float = 0.0) -> Floats:
+        """Normalised cepstra (frames, cepstra)."""
+        return self.warped(spectrum, (warp,))[:, 0]
+
+    def warped(self, spectrum: Spectrum, warps: tuple[float, ...]) -> Floats:
+        """Normalised cepstra (frames, len(warps), cepstra).
+
+        The mean of half a second says more about the word than about the microphone, so it is drawn towards the prior.
+        The level has no prior: a recording's gain tells nothing.
+        """
+        cepstra = warped_cepstra(spectrum, self.analysis, warps)
+        mean = speech_mean(cepstra, spectrum)
+        doubt = self.analysis.prior_frames / (self.analysis.prior_frames + float(spectrum.speech.sum()))
+        mean[:, 1:] += doubt * (self.prior[1:] - mean[:, 1:])
+        cepstra -= mean
+        return cepstra
+
+
+def speech_mean(cepstra: Floats, spectrum: Spectrum) -> Floats:
+    """The mean of `cepstra` (frames, ...) over the loud frames."""
+    return (spectrum.speech @ cepstra.reshape(len(cepstra), -1) / spectrum.speech.sum()).reshape(cepstra.shape[1:])
+
+
+def project(cepstra: Floats, projection: Floats, starts: Ints | None = None) -> Floats:
+    """Feature vectors (frames, dimensions): each frame's neighbourhood, laid end to end, times `projection`.
+
+    Where `cepstra` holds several utterances, `starts` (utterances + 1,) keeps them apart.
+    """
+    starts = np.array([0, len(cepstra)]) if starts is None else starts
+    cepstra = np.ascontiguousarray(cepstra, np.float32)
+    features = np.empty((len(cepstra), projection.shape[1]), np.float32)
+    for first in range(0, len(cepstra), _CHUNK):
+        chunk = features[first : first + _CHUNK]
+        np.matmul(_neighbourhoods(cepstra, starts, first, len(chunk)), projection, out=chunk)
+    return features
+
+
+def delta_projection(cepstra: int, terms: tuple[Term, ...] = ALL_TERMS) -> Floats:
+    """The projection to cepstra and their first (`d-`) and second (`dd-`) differences in time."""
+    slope = np.arange(-2, 3) / 10
+    filters = {"": np.eye(2 * REACH + 1)[REACH], "d": np.pad(slope, 2), "dd": np.convolve(slope, slope)}
+    columns = {"level": np.eye(cepstra)[:, :1], "cepstra": np.eye(cepstra)[:, 1:]}
+    parts = (term.rpartition("-") for term in terms)
+    return np.hstack([np.kron(filters[order][:, None], columns[part]) for order, _, part in parts], dtype=np.float32)
+
+
+@kernel
+def _neighbourhoods(cepstra: Floats, starts: Ints, first: int, count: int) -> Floats:
+    width = cepstra.shape[1]
+    out = np.empty((count, 2 * REACH + 1, width), np.float32)
+    utterance = np.searchsorted(starts, first, side="right") - 1
+    for row in range(count):
+        while starts[utterance + 1] <= first + row:
+            utterance += 1
+        for step in range(2 * REACH + 1):
+            frame = np.uint64(min(max(first + row + step - REACH, starts[utterance]), starts[utterance + 1] - 1))
+            for i in range(width):
+                out[row, step, i] = cepstra[frame, i]
+    return out.reshape(count, (2 * REACH + 1) * width)

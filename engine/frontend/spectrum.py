@@ -1,0 +1,105 @@
+"""From samples to a power spectrum every 10 ms. It is computed once, whatever warps are then tried."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import scipy.fft
+
+from engine.arrays import Floats, Hertz, Seconds, kernel, vector_kernel
+from engine.frontend.audio import Audio
+
+FRAMES_PER_SECOND = 100
+_CHUNK = 512  # frames transformed at a time
+_DITHER = (np.random.default_rng(0).standard_normal(1 << 14) / 32768).astype(np.float32)
+"""About one step of 16-bit audio. It is fixed, so the same audio always gives the same answer."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """How audio becomes cepstra."""
+
+    kind: Literal["mfcc", "lpc"] = "mfcc"
+    rate: Hertz = 16000
+    window: Seconds = 0.025
+    preemphasis: float = 0.97
+    filters: int = 30  # mel filters, or the order of linear prediction
+    cepstra: int = 13  # the first is the frame's level
+    low: Hertz = 60
+    floor_db: float = 40.0  # anything further below the speech than this counts as silence
+    prior_frames: float = 30.0  # the weight of the model's mean against the utterance's own
+
+    @property
+    def hop(self) -> int:
+        return self.rate // FRAMES_PER_SECOND
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (round(self.window * self.rate) - 1).bit_length()
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    power: Floats  # (frames, fft_size / 2 + 1) float32
+    speech: Floats  # (frames,) from 0 to 1: how far each frame is among the loud ones
+    level: float  # the mean power in a bin of a typical loud frame
+
+
+def spectrum_of(audio: Audio, analysis: Analysis) -> Spectrum:
+    """Frame t is centred on the middle of the t-th 10 ms. There is always at least one."""
+    samples = np.ascontiguousarray(audio.resampled(analysis.rate).samples)
+    frames = max(1, len(samples) // analysis.hop)
+    window = _hamming(round(analysis.window * analysis.rate))
+    power = np.empty((frames, analysis.fft_size // 2 + 1), np.float32)
+    for first in range(0, frames, _CHUNK):
+        chunk = np.zeros((min(_CHUNK, frames - first), analysis.fft_size), np.float32)
+        _cut_frames(samples, _DITHER, first, analysis.hop, np.float32(analysis.preemphasis), window, chunk)
+        _square(scipy.fft.rfft(chunk, overwrite_x=True).view(np.float32), power[first : first + _CHUNK])
+    band = analysis.fft_size * np.array([150, 3800]) // analysis.rate
+    return Spectrum(power, *_find_speech(power[:, band[0] : band[1]].mean(axis=1)))
+
+
+@cache
+def _hamming(size: int) -> Floats:
+    return np.hamming(size).astype(np.float32)
+
+
+@vector_kernel
+def _cut_frames(
+    samples: Floats, dither: Floats, first: int, hop: int, preemphasis: np.float32, window: Floats, out: Floats
+) -> None:
+    size = len(window)
+    stretch = np.empty((len(out) - 1) * hop + size + 1, np.float32)
+    offset = first * hop + (hop - size) // 2 - 1
+    for i in range(len(stretch)):
+        stretch[i] = dither[np.uint64(offset + i) & np.uint64(len(dither) - 1)]
+        if len(samples):
+            stretch[i] += samples[np.uint64(min(max(offset + i, 0), len(samples) - 1))]
+    for frame in range(len(out)):
+        before, now = stretch[frame * hop : frame * hop + size], stretch[frame * hop + 1 : frame * hop + size + 1]
+        total = np.float32(0)
+        for i in range(size):
+            total += now[i]
+        direct = (np.float32(1) - preemphasis) * total / np.float32(size)
+        for i in range(size):
+            out[frame, i] = (now[i] - preemphasis * before[i] - direct) * window[i]
+
+
+@vector_kernel
+def _square(pairs: Floats, power: Floats) -> None:
+    for frame in range(len(power)):
+        for i in range(power.shape[1]):
+            power[frame, i] = pairs[frame, 2 * i] ** 2 + pairs[frame, 2 * i + 1] ** 2
+
+
+@kernel
+def _find_speech(energy: Floats) -> tuple[Floats, float]:
+    """Weigh frames by loudness, so that neither the length of the pauses nor a click changes the speech's mean."""
+    decibels = 10 * np.log10(energy + 1e-20)
+    ranked = np.sort(decibels)
+    loud = ranked[-1 - max(min(7, len(ranked) // 5), len(ranked) // 50)]
+    quiet = ranked[len(ranked) // 10]
+    threshold = max(loud - 22, min(quiet + 6, loud - 10))
+    speech = np.minimum(np.maximum((decibels - threshold) / 8 + 0.5, 0), 1)
+    return speech.astype(np.float32), 10 ** ((speech * decibels).sum() / speech.sum() / 10)

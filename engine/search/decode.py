@@ -1,0 +1,62 @@
+"""Search over features: scoring in chunks, a second try with a wider beam, and the units along a path."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.acoustics.gaussians import Gaussians
+from engine.acoustics.tying import ALONE, FIRST, LAST, SILENCE, Tying
+from engine.arrays import Floats, Ints
+from engine.language.graph import WordGraph
+from engine.search.graph import SearchGraph, Weights, compile_graph
+from engine.search.lattice import Lattice, StatePath
+from engine.search.phones import Spellings
+from engine.search.viterbi import Beam, Search
+
+CHUNK = 128
+"""Frames scored at a time."""
+ALIGNING = Beam(width=250.0, most_active=2000, lattice=0.0)
+_WIDER = (1, 3, 30)
+
+
+def decode(graph: SearchGraph, gaussians: Gaussians, features: Floats, beam: Beam) -> Lattice | None:
+    """The lattice, or None where no path fits, as when the audio is too short for the grammar."""
+    for factor in _WIDER:
+        search = Search(graph, replace(beam, width=factor * beam.width, most_active=min(factor, 3) * beam.most_active))
+        for first in range(0, len(features), CHUNK):
+            search.advance(gaussians.score(features[first : first + CHUNK], graph.states))
+        if lattice := search.finish():
+            return lattice
+    return None
+
+
+def transcript_graph(words: Sequence[str], spellings: Spellings, tying: Tying) -> SearchGraph:
+    """The graph for forced alignment: these words, in any of their pronunciations, with optional pauses."""
+    return compile_graph(WordGraph.chain(words), spellings, tying, Weights(pause_penalty=3.0))
+
+
+def unit_starts(path: StatePath, tying: Tying) -> Ints:
+    """The frame at which each unit of the path begins."""
+    begins = tying.owners[path.states, 1] == 0
+    begins[1:] &= path.states[1:] != path.states[:-1]
+    begins[path.ends[path.ends < len(begins)]] = True
+    return np.flatnonzero(begins)
+
+
+def word_starts(path: StatePath, tying: Tying) -> Ints:
+    """The frame at which each word of the path begins."""
+    spoken = np.flatnonzero(tying.owners[path.states, 0] != SILENCE)
+    return spoken[np.searchsorted(spoken, np.append(0, path.ends)[:-1])]
+
+
+def contexts_of(path: StatePath, tying: Tying) -> Ints:
+    """(frames, 5) int16: each frame's unit, place, neighbours and step, which hold under any tying."""
+    starts = unit_starts(path, tying)
+    ends = np.append(starts[1:], len(path.states))
+    units = tying.owners[path.states[starts], 0]
+    places = FIRST * np.isin(starts, word_starts(path, tying)) + LAST * np.isin(ends, path.ends)
+    places[units == SILENCE] = ALONE
+    columns = units, places, np.append(SILENCE, units[:-1]), np.append(units[1:], SILENCE)
+    each_frame = np.repeat(np.column_stack(columns), ends - starts, axis=0)
+    return np.column_stack([each_frame, tying.owners[path.states, 1]]).astype(np.int16)

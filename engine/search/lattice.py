@@ -1,0 +1,162 @@
+"""The near-best paths of a search, and what is read from them: the best path, its rivals, and posteriors."""
+
+import heapq
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.acoustics.statistics import Posteriors
+from engine.arrays import Floats, Ints, kernel
+from engine.search.contexts import JUNCTION
+from engine.search.phones import NO_WORD
+
+
+@dataclass(frozen=True, eq=False)
+class StatePath:
+    states: Ints  # (frames,) tied states
+    fits: Floats  # (frames,) each frame's score in its state
+    words: Ints  # indices into the graph's words
+    ends: Ints  # the frame after each word's last
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Tokens and edges. Token 0 is the end. Edges run from the end backwards, grouped by their target.
+
+    An edge's *slack* is how much worse it is than the best way into its target, so a path's slacks add up to its
+    distance below `score`.
+    """
+
+    words: tuple[str, ...]
+    score: float
+    frames: Ints  # (tokens,) frames taken so far, this token's included
+    states: Ints  # (tokens,) tied state, or JUNCTION
+    fits: Floats  # (tokens,)
+    source: Ints  # (edges,)
+    target: Ints  # (edges,)
+    slack: Floats  # (edges,)
+    word: Ints  # (edges,) the word that ends as the edge leaves its source, or NO_WORD
+
+    @cached_property
+    def best(self) -> StatePath:
+        edges = _best_edges(self.source, self.target, self.slack)
+        tokens = self.source[edges]
+        timed, ending = tokens[self.states[tokens] != JUNCTION], self.word[edges] != NO_WORD
+        return StatePath(self.states[timed], self.fits[timed], self.word[edges[ending]], self.frames[tokens[ending]])
+
+    def rivals(self, count: int) -> list[tuple[list[str], float]]:
+        """Up to `count` different word sequences, best first, each with its distance below the best."""
+        found = _rivals(self.source, self.target, self.slack, self.word, len(self.frames), count)
+        return [([self.words[word] for word in words], distance) for distance, words in found]
+
+    def edge_posteriors(self, scale: float) -> Floats:
+        """Forward-backward, with every score multiplied by `scale`."""
+        return _forward_backward(self.source, self.target, self.slack, len(self.frames), scale)
+
+    def state_posteriors(self, scale: float) -> Posteriors:
+        mass = np.bincount(self.target, self.edge_posteriors(scale), len(self.frames))
+        return Posteriors(*_merge_tokens(self.frames, self.states, mass))
+
+    def word_posteriors(self, scale: float) -> Floats:
+        """For each word of the best path, the mass of the paths on which that word ends at about the same time."""
+        ending = self.word != NO_WORD
+        best, frames = self.best, self.frames[self.source[ending]]
+        nearest = np.searchsorted((best.ends[:-1] + best.ends[1:]) / 2, frames)
+        mass = self.edge_posteriors(scale)[ending] * (best.words[nearest] == self.word[ending])
+        return np.minimum(np.bincount(nearest, mass, len(best.words)), 1)
+
+
+@kernel
+def _best_edges(source: Ints, target: Ints, slack: Floats) -> Ints:
+    token, path = 0, [0 for _ in range(0)]
+    for edge in range(len(source)):
+        if target[edge] == token and slack[edge] == 0:
+            path.append(edge)
+            token = source[edge]
+    return np.array(path)[::-1]
+
+
+@kernel
+def _forward_backward(source: Ints, target: Ints, slack: Floats, tokens: int, scale: float) -> Floats:
+    """α[v] = Σ α[u] · exp(−scale · slack); then each token hands its posterior back in proportion to those terms."""
+    alpha = np.full(tokens, -np.inf)
+    alpha[source[-1]] = 0
+    shares = np.empty(len(source))
+    last = len(source)
+    while last:
+        first, token, top = last, target[last - 1], -np.inf
+        while first and target[first - 1] == token:
+            first -= 1
+            shares[first] = alpha[source[first]] - scale * slack[first]
+            top = max(top, shares[first])
+        if last - first == 1:
+            alpha[token], shares[first] = top, 1
+        else:
+            total = 0.0
+            for edge in range(first, last):
+                shares[edge] = np.exp(shares[edge] - top)
+                total += shares[edge]
+            for edge in range(first, last):
+                shares[edge] /= total
+            alpha[token] = top + np.log(total)
+        last = first
+    mass = np.zeros(tokens)
+    mass[0] = 1
+    for edge in range(len(source)):
+        shares[edge] *= mass[target[edge]]
+        mass[source[edge]] += shares[edge]
+    return shares
+
+
+@kernel
+def _merge_tokens(frames: Ints, states: Ints, mass: Floats) -> tuple[Ints, Ints, Floats]:
+    """Add up the tokens of each frame that share a state. A frame's tokens lie together."""
+    merged_frames, merged_states = np.empty(len(mass), np.int32), np.empty(len(mass), np.int32)
+    weights, entry_of = np.zeros(len(mass), np.float32), np.full(states.max() + 1, -1)
+    count = 0
+    for token, state in enumerate(states):
+        if state == JUNCTION or mass[token] < 1e-4:
+            continue
+        if entry_of[state] < 0 or merged_frames[entry_of[state]] != frames[token] - 1:
+            entry_of[state], merged_frames[count], merged_states[count] = count, frames[token] - 1, state
+            count += 1
+        weights[entry_of[state]] += mass[token]
+    return merged_frames[:count].copy(), merged_states[:count].copy(), weights[:count].copy()
+
+
+@kernel
+def _rivals(
+    source: Ints, target: Ints, slack: Floats, word: Ints, tokens: int, count: int
+) -> list[tuple[float, list[int]]]:
+    """Best-first search back from the end. A token is passed once with each ending, and `count` times at most."""
+    first_edge = np.full(tokens, -1)
+    for edge in range(len(target) - 1, -1, -1):
+        first_edge[target[edge]] = edge
+    endings, ending_ids = [(NO_WORD, 0)], {(NO_WORD, 0): 0}  # a word, and the ending that follows it
+    passed, passes = {(-1, -1)}, np.zeros(tokens, np.int32)
+    found = [(0.0, [0]) for _ in range(0)]
+    queue = [(0.0, 0, 0)]
+    while queue and len(found) < count:
+        distance, token, ending = heapq.heappop(queue)
+        if passes[token] == count or (token, ending) in passed:
+            continue
+        passes[token] += 1
+        passed.add((token, ending))
+        edge = first_edge[token]
+        if edge < 0:
+            words = [0 for _ in range(0)]
+            while ending:
+                words.append(endings[ending][0])
+                ending = endings[ending][1]
+            found.append((distance, words))
+        while 0 <= edge < len(target) and target[edge] == token:
+            longer = ending
+            if word[edge] != NO_WORD:
+                key = np.int64(word[edge]), ending
+                longer = ending_ids.setdefault(key, len(endings))
+                if longer == len(endings):
+                    endings.append(key)
+            heapq.heappush(queue, (distance + slack[edge], np.int64(source[edge]), longer))
+            edge += 1
+    return found
