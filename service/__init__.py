@@ -1,1 +1,1 @@
-"""The front doors: HTTP routes, storage, settings and the command line."""
+"""The front doors: routes, storage, settings and the command line."""

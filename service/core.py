@@ -1,0 +1,119 @@
+"""The recogniser with its stored grammars and speakers: what every door calls. All of it blocks."""
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Self
+
+from engine.adaptation.ages import AgeBands
+from engine.recognizer import Recognizer, Task
+
+from engine.adaptation.speaker import Facts, Speaker
+from engine.arrays import Seconds
+from engine.frontend.audio import Audio, decode_audio
+from engine.language.text import numerals
+from engine.results import Alignment, Result
+from service.options import AdaptOptions, AlignOptions, EnrolOptions, RecognizeOptions, SpeakerFacts, VoiceOptions
+from service.settings import MEGABYTE, Settings
+from service.storage.database import Database
+from service.storage.grammars import DEFAULT_GRAMMAR, Grammars
+from service.storage.speakers import Adaptation, Enrollment, SpeakerStore
+from service.validation import ConflictError
+from service.voices import Voices
+
+MAX_ENROLMENT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Timed[T]:
+    """`seconds` runs from the audio's bytes to the finished value."""
+
+    value: T
+    seconds: Seconds
+
+
+def load_recognizer(settings: Settings) -> Recognizer:
+    return Recognizer.load(settings.models, ages=AgeBands(settings.adult_from, settings.aged_from))
+
+
+class Service:
+    def __init__(self, settings: Settings, recognizer: Recognizer) -> None:
+        self.settings, self.recognizer = settings, recognizer
+        self.database = Database(settings.data)
+        self.speakers = SpeakerStore(self.database)
+        self.grammars = Grammars(self.database, recognizer, 0.75 * settings.cache_mb * MEGABYTE)
+        self.voices = Voices(self.speakers, recognizer, 0.25 * settings.cache_mb * MEGABYTE)
+
+    @classmethod
+    def start(cls, settings: Settings) -> Self:
+        """Ready to answer at full speed. A bad model or data folder is refused here, and not at some request."""
+        service = cls(settings, load_recognizer(settings))
+        service.database.connect().close()
+        service.recognizer.warm_up()
+        return service
+
+    def recognize(self, data: bytes, options: RecognizeOptions, task: Task | None = None) -> Timed[Result]:
+        """`task` stands in for the grammar that `options` would name."""
+        task = task or self.task(options)
+        start = perf_counter()
+        audio = decode_audio(data, max_seconds=self.settings.max_seconds)
+        model, speaker = self._model_and_speaker(audio, task, options)
+        result = self.recognizer.recognize(
+            audio,
+            task,
+            model=model,
+            speaker=speaker,
+            routing=options.routing,
+            generation=options.generation,
+            min_confidence=options.min_confidence,
+            alternatives=options.alternatives,
+        )
+        return Timed(result, perf_counter() - start)
+
+    def align(self, data: bytes, options: AlignOptions) -> Timed[Alignment]:
+        start = perf_counter()
+        audio = decode_audio(data, max_seconds=self.settings.max_seconds)
+        model, speaker = self._model_and_speaker(audio, None, options)
+        alignment = self.recognizer.align(audio, options.text, model=model, speaker=speaker)
+        return Timed(alignment, perf_counter() - start)
+
+    def task(self, options: RecognizeOptions) -> Task:
+        if options.phrases:
+            return self.grammars.phrase_task(options.phrases)
+        return self.grammars.task(options.grammar or DEFAULT_GRAMMAR)
+
+    def put_speaker(self, name: str, facts: SpeakerFacts) -> None:
+        self.speakers.put(name, Facts(**facts.model_dump()))
+
+    def enrol(self, name: str, data: bytes, options: EnrolOptions) -> Enrollment:
+        speaker = self.speakers.get(name)
+        task = self.grammars.task(options.grammar) if options.grammar else None
+        audio = decode_audio(data, max_seconds=MAX_ENROLMENT_SECONDS)
+        recording = self.recognizer.enrol(audio, options.text, facts=speaker.facts, task=task)
+        return self.speakers.add_recording(speaker, recording)
+
+    def adapt(self, name: str, options: AdaptOptions) -> Adaptation:
+        speaker, recordings = self.speakers.voice(name)
+        if not recordings:
+            raise ConflictError(
+                f"The speaker {name!r} has no recordings yet. Add one with POST /v1/speakers/{{id}}/enrollments."
+            )
+        digits = all(numerals(recording.text.split()) for recording in recordings)
+        task = self.grammars.task("digits") if digits else None
+        model = self.recognizer.choose_model(recordings[-1].audio, task, options.model)
+        return self.voices.adapt(speaker, recordings, model.name, options.method)
+
+    def erase(self, name: str, recording_id: str | None = None) -> None:
+        """Erase a speaker, or one recording, with all that was learnt from it."""
+        if recording_id is None:
+            self.speakers.delete(name)
+        else:
+            self.speakers.delete_recording(name, recording_id)
+        self.voices.sweep()
+
+    def _model_and_speaker(
+        self, audio: Audio, task: Task | None, options: VoiceOptions
+    ) -> tuple[str | None, Speaker | None]:
+        if not options.speaker:
+            return options.model, None
+        model = self.recognizer.choose_model(audio, task, options.model).name
+        return model, self.voices.speaker(options.speaker, model)

@@ -1,0 +1,78 @@
+"""What a caller may ask for, by whichever door."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from engine.adaptation.speaker import Method
+from engine.results import Generation, Routing
+
+MAX_ALTERNATIVES = 20
+MAX_PHRASES = 5000
+MAX_TEXT_LENGTH = 20_000
+
+
+class Options(BaseModel, extra="forbid", allow_inf_nan=False):
+    """On its own, the fields of a call that has none."""
+
+
+class VoiceOptions(Options):
+    speaker: str | None = Field(None, description="An enrolled speaker.")
+    model: str | None = Field(None, description="A name from GET /v1/models. By default, the best for the audio.")
+
+
+class RecognizeOptions(VoiceOptions):
+    grammar: str | None = Field(None, description="A stored or built-in grammar. By default, `digits`.")
+    phrases: list[str] = Field(
+        [], max_length=MAX_PHRASES, description="A list for this request alone, in place of `grammar`."
+    )
+    routing: Routing = Field("auto", description="How to choose the parameters that suit the voice.")
+    generation: Generation | None = Field(None, description="The speaker's generation, where the caller knows it.")
+    min_confidence: float | None = Field(
+        None, ge=0, le=1, description="Below it the utterance is rejected. 0 always gives the best path."
+    )
+    alternatives: int = Field(0, ge=0, le=MAX_ALTERNATIVES, description="How many runners-up to return.")
+
+    @field_validator("routing", mode="before")
+    @classmethod
+    def _restore_plus(cls, routing: str) -> str:
+        """A query string reads the + of generation+vtln as a space."""
+        return str(routing).replace(" ", "+")
+
+    @model_validator(mode="after")
+    def _one_grammar(self) -> Self:
+        if self.grammar and self.phrases:
+            raise ValueError("Both grammar and phrases were given. Leave one out")
+        return self
+
+
+class AlignOptions(VoiceOptions):
+    text: str = Field(max_length=MAX_TEXT_LENGTH, description="What was said.", examples=["three eight one"])
+
+
+class EnrolOptions(Options):
+    text: str | None = Field(
+        None,
+        max_length=MAX_TEXT_LENGTH,
+        description="What was said. Left out, the recogniser decides.",
+        examples=["three eight one"],
+    )
+    grammar: str | None = Field(None, description="With no `text`: the grammar that the speech is in.")
+
+    @model_validator(mode="after")
+    def _one_source_of_words(self) -> Self:
+        if self.text and self.grammar:
+            raise ValueError("Both text and grammar were given. Leave out grammar, which is for speech with no text")
+        return self
+
+
+class AdaptOptions(Options):
+    method: Method = Field("auto", description="Kept as the speaker's choice, for every model.")
+    model: str | None = Field(None, description="The model to adapt now. By default, the best for the recordings.")
+
+
+class SpeakerFacts(Options):
+    age: float | None = Field(None, ge=0, le=130, description="In years.")
+    gender: Literal["m", "f"] | None = None
+    generation: Generation | None = Field(None, description="Where given, it overrules the age.")
+    height_cm: float | None = Field(None, ge=30, le=280)

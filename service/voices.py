@@ -1,0 +1,71 @@
+"""Stored speakers as each model hears them. A profile that is missing or out of date is estimated when needed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from engine.recognizer import Recognizer
+
+from engine.adaptation.speaker import Method, Recording, Speaker
+from engine.errors import UnknownNameError
+from service.cache import Cache
+from service.storage.speakers import Adaptation, SpeakerStore, StoredSpeaker
+
+
+class _Version(NamedTuple):
+    key: str
+    revision: str
+    model: str
+
+
+class Voices:
+    def __init__(self, store: SpeakerStore, recognizer: Recognizer, cache_bytes: float) -> None:
+        self._store, self._recognizer = store, recognizer
+        self._cache: Cache[_Version, Speaker] = Cache(cache_bytes, _weigh)
+
+    def speaker(self, name: str, model: str) -> Speaker:
+        """Asks the database every time, as another process may have changed or erased the speaker."""
+        stored = self._store.get(name)
+        version, loaded = _Version(stored.key, stored.revision, model), False
+
+        def load() -> Speaker:
+            nonlocal loaded
+            loaded = True
+            return self._load(stored, model)
+
+        speaker = self._cache.get(version, load)
+        if loaded:  # an erasure that swept the cache meanwhile could not have seen this entry
+            self._drop_stale([version])
+        return speaker
+
+    def adapt(self, speaker: StoredSpeaker, recordings: Sequence[Recording], model: str, method: Method) -> Adaptation:
+        """Estimate now, and make `method` the speaker's choice for every model."""
+        profile = self._recognizer.adapt(model, speaker.facts, recordings, method)
+        self._store.save_profile(speaker, model, self._fingerprint(model), profile, method)
+        return Adaptation(model, profile.method, profile.warp)
+
+    def sweep(self) -> None:
+        """Forget what was learnt from speakers and recordings that are gone."""
+        if versions := self._cache.held():
+            self._drop_stale(versions)
+
+    def _drop_stale(self, versions: Sequence[_Version]) -> None:
+        current = self._store.revisions({version.key for version in versions})
+        self._cache.discard(version for version in versions if version.revision not in current)
+
+    def _load(self, stored: StoredSpeaker, model: str) -> Speaker:
+        fingerprint = self._fingerprint(model)
+        if not (profile := self._store.profile(stored, model, fingerprint)):
+            stored, recordings = self._store.voice(stored.name)
+            if recordings:
+                profile = self._recognizer.adapt(model, stored.facts, recordings, stored.method)
+                with suppress(UnknownNameError):  # erased meanwhile: answer the request in hand, and keep nothing
+                    self._store.save_profile(stored, model, fingerprint, profile)
+        return Speaker(stored.name, stored.facts, profile)
+
+    def _fingerprint(self, model: str) -> str:
+        return self._recognizer.models[model].fingerprint
+
+
+def _weigh(speaker: Speaker) -> int:
+    return sum(array.nbytes for array in speaker.profile.arrays.values()) if speaker.profile else 0

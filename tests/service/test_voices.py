@@ -1,0 +1,139 @@
+"""Profiles follow their speaker, and a change made while the engine works is never undone."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from sqlalchemy import func, select, update
+
+from engine.errors import LimitError, UnknownNameError
+from engine.frontend.audio import decode_audio
+from service.options import AdaptOptions, EnrolOptions, RecognizeOptions, SpeakerFacts
+from service.storage import speakers as store
+from service.storage.tables import profiles
+from tests.service.serving import SAID, take
+
+MODEL = "en-fast"
+
+
+def enrol(service, seed):
+    return service.enrol("ada", take(seed), EnrolOptions(text=SAID))
+
+
+def count_profiles(service):
+    with service.database.connect() as connection:
+        return connection.scalar(select(func.count()).select_from(profiles))
+
+
+@pytest.fixture(autouse=True)
+def ada(service):
+    service.put_speaker("ada", SpeakerFacts(age=7))
+    enrol(service, 0)
+
+
+@pytest.fixture
+def estimates(service, monkeypatch):
+    """The (age, number of recordings, method) of each estimate that the engine makes."""
+    seen, adapt = [], service.recognizer.adapt
+
+    def watched(model, facts, recordings, method):
+        seen.append((facts.age, len(recordings), method))
+        return adapt(model, facts, recordings, method)
+
+    monkeypatch.setattr(service.recognizer, "adapt", watched)
+    return seen
+
+
+@pytest.fixture
+def during(service, monkeypatch):
+    """Has something happen, once, while the engine is at the named step."""
+
+    def arrange(step, event):
+        work = getattr(service.recognizer, step)
+
+        def interrupted(*args, **kwargs):
+            monkeypatch.setattr(service.recognizer, step, work)
+            event()
+            return work(*args, **kwargs)
+
+        monkeypatch.setattr(service.recognizer, step, interrupted)
+
+    return arrange
+
+
+def test_a_profile_is_estimated_once_after_each_change(service, twin, estimates):
+    def hear():
+        for worker in service, twin, service:
+            worker.voices.speaker("ada", MODEL)
+
+    hear()
+    service.adapt("ada", AdaptOptions(method="vtln", model=MODEL))
+    hear()
+    second = enrol(twin, 1)
+    hear()
+    twin.put_speaker("ada", SpeakerFacts(age=7))
+    hear()
+    twin.put_speaker("ada", SpeakerFacts(age=8))
+    hear()
+    twin.erase("ada", second.id)
+    hear()
+    assert estimates == [(7, 1, "auto"), (7, 1, "vtln"), (7, 2, "vtln"), (8, 2, "vtln"), (8, 1, "vtln")]
+
+
+def test_a_changed_model_adapts_again(service, twin, estimates):
+    service.voices.speaker("ada", MODEL)
+    with service.database.writing() as connection:
+        connection.execute(update(profiles).values(fingerprint="of the release before"))
+    twin.voices.speaker("ada", MODEL)
+    assert (len(estimates), count_profiles(service)) == (2, 1)
+
+
+def test_recordings_are_kept_without_loss(service):
+    _, [recording] = service.speakers.voice("ada")
+    sent = decode_audio(take(0))
+    assert recording.audio.rate == sent.rate
+    np.testing.assert_allclose(recording.audio.samples, sent.samples, rtol=0, atol=2**-23)
+
+
+def test_a_speaker_has_room_for_only_so_many_recordings(service, monkeypatch):
+    monkeypatch.setattr(store, "MAX_RECORDINGS", 1)
+    with pytest.raises(LimitError, match="Remove some"):
+        enrol(service, 1)
+
+
+def test_an_enrolment_does_not_pass_to_a_new_speaker_of_the_same_name(service, twin, during):
+    during("enrol", lambda: (twin.erase("ada"), twin.put_speaker("ada", SpeakerFacts())))
+    with pytest.raises(UnknownNameError):
+        enrol(service, 1)
+    assert service.speakers.voice("ada")[1] == []
+
+
+def test_adaptation_does_not_bring_back_an_erased_speaker(service, twin, during):
+    during("adapt", lambda: twin.erase("ada"))
+    with pytest.raises(UnknownNameError):
+        service.adapt("ada", AdaptOptions())
+    assert (service.speakers.page("", 1), count_profiles(service)) == ([], 0)
+
+
+def test_a_profile_from_a_recording_erased_meanwhile_is_kept_nowhere(service, twin, during):
+    second = enrol(service, 1)
+    during("adapt", lambda: twin.erase("ada", second.id))
+    profile = weakref.ref(service.voices.speaker("ada", MODEL).profile)
+    gc.collect()
+    assert (profile(), count_profiles(service)) == (None, 0)
+
+
+def test_an_erased_voice_leaves_every_cache(service, twin):
+    options = RecognizeOptions(speaker="ada", model=MODEL)
+    service.adapt("ada", AdaptOptions(method="map", model=MODEL))
+    for worker in service, twin:
+        worker.recognize(take(1), options)
+    here, there = (weakref.ref(worker.voices.speaker("ada", MODEL).profile) for worker in (service, twin))
+    assert None not in (here(), there())
+    service.erase("ada")
+    gc.collect()
+    assert here() is None
+    twin.voices.sweep()
+    gc.collect()
+    assert there() is None
