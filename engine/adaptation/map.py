@@ -1,0 +1,34 @@
+"""Maximum a posteriori estimation (Gauvain and Lee): each Gaussian moves as far as its own frames warrant."""
+
+import numpy as np
+
+from engine.acoustics.gaussians import Gaussians
+from engine.acoustics.statistics import Statistics
+from engine.training.mixtures import within_states
+
+VARIANCE_FLOOR = 0.1
+"""The least that an adapted variance may be, as a share of the one it came from."""
+
+
+def map_adapt(
+    prior: Gaussians, stats: Statistics, *, tau: float, variances: bool = False, weights: bool = False
+) -> Gaussians:
+    """Move the means, and if asked the rest, towards the data, as if each Gaussian had been seen for `tau` frames.
+
+    A state's weights count for `tau` frames for each of its Gaussians.
+    """
+    if not tau > 0:
+        raise ValueError(f"tau must be more than 0 frames, not {tau}")
+    seen = np.flatnonzero(stats.occupancy)
+    frames, old = tau + stats.occupancy[seen, None], prior.means[seen].astype(np.float64)
+    new = (tau * old + stats.first[seen]) / frames
+    means, spreads, masses = prior.means.copy(), prior.variances, prior.weights
+    means[seen] = new
+    if variances:
+        spreads = spreads.copy()
+        squares = (tau * (spreads[seen] + old**2) + stats.second[seen]) / frames
+        spreads[seen] = np.maximum(squares - new**2, VARIANCE_FLOOR * spreads[seen])
+    if weights:
+        sizes = np.diff(prior.starts)[prior.owners]
+        masses = within_states(tau * sizes * masses + stats.occupancy, prior).astype(masses.dtype)
+    return Gaussians(means, spreads, masses, prior.starts)
