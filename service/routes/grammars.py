@@ -12,7 +12,7 @@ from service.storage.grammars import GrammarSummary
 
 router = APIRouter(tags=["grammars"])
 
-type Name = Annotated[str, Path(examples=["lamps"])]
+type Name = Annotated[str, Path(openapi_examples={"lamps": {"value": "lamps"}})]
 
 EXAMPLES_BY_KIND = {next(iter(example)): example for example in EXAMPLES}
 

@@ -16,7 +16,7 @@ from service.storage.speakers import Adaptation, Enrollment
 
 router = APIRouter(tags=["speakers"])
 
-type Id = Annotated[str, Path(examples=["ada"])]
+type Id = Annotated[str, Path(openapi_examples={"ada": {"value": "ada"}})]
 
 
 class PageOptions(Options):

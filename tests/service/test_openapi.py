@@ -14,7 +14,7 @@ def test_every_example_works_in_the_order_of_the_page(server):
     named = {}
     for method, path, operation in operations:
         parameters = operation.get("parameters", [])
-        named |= {p["name"]: p["schema"]["examples"][0] for p in parameters if "examples" in p["schema"]}
+        named |= {p["name"]: example["value"] for p in parameters for example in p.get("examples", {}).values()}
         query = {p["name"]: first_example(p["schema"]) for p in parameters if p["in"] == "query"}
         match operation.get("requestBody", {}).get("content"):
             case {"application/json": {"examples": examples}}:
