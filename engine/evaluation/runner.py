@@ -10,12 +10,14 @@ from functools import cached_property
 from typing import cast
 
 from engine.adaptation.speaker import Facts, Method, Recording, Speaker
-from engine.errors import CorpusError, EnrolmentError, InputError
+from engine.errors import AudioError, CorpusError, GrammarError, InputError, LimitError
 from engine.evaluation.outcomes import Outcome, Run, System, by_speaker, facts_of, grouped
 from engine.frontend.audio import Audio
 from engine.language.grammar import GrammarSpec
 from engine.recognizer import Recognizer, Task
 from engine.training.corpus import Utterance
+
+_NO_WORDS = "There is nothing to score. Add rows that have words in their text, and whose role is not 'enrol'."
 
 
 def run_systems(
@@ -27,74 +29,41 @@ def run_systems(
     jobs: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Run]:
-    """Recognise every row whose role is not `enrol` with every system, decoding its audio once.
+    """Recognise every row whose role is not `enrol` with every system, decoding its audio once for all.
 
     With no `grammar`, any sequence of those rows' own words may be said.
     """
-    scored = [utterance for utterance in utterances if utterance.role != "enrol"]
-    if not any(utterance.text.strip() for utterance in scored):
-        raise CorpusError("There is nothing to score. Add rows that have a text, and whose role is not 'enrol'.")
+    scored = [row for row in utterances if row.role != "enrol"]
     adapting = any(system.adapts for system in systems)
     enrolment = _enrolment_rows(utterances) if adapting else {}
     facts = {name: facts_of(rows) for name, rows in grouped(utterances, lambda row: row.speaker).items()}
+    engines = _prepare(recognizer, systems, grammar, scored)
 
-    with _blamed_on(scored[0]):
-        sample = scored[0].load()
-    models = dict.fromkeys(system.model for system in systems)
-    engines = {model: _prepare(recognizer, model, grammar, scored, sample) for model in models}
-    for system in systems:  # an unusable system fails at once, and compiling is not counted as recognition
-        _Listener(engines[system.model], "", Facts(), []).hear(system, scored[0], sample)
-
-    def work(numbers: list[int]) -> tuple[dict[int, list[Outcome]], dict[str | None, dict[str, str]]]:
-        name, takes, outcomes = scored[numbers[0]].speaker, [], {}
-        for row in enrolment.get(name, []):
-            with _blamed_on(row):
-                takes.append((row, row.load()))
+    def hear(rows: list[Utterance]) -> dict[Utterance, list[Outcome]]:
+        name = rows[0].speaker
+        takes = [(row, row.load()) for row in enrolment.get(name, [])]
         listeners = {model: _Listener(engine, name, facts[name], takes) for model, engine in engines.items()}
-        for number in numbers:
-            with _blamed_on(row := scored[number]):
-                audio = row.load()
-                outcomes[number] = [listeners[system.model].hear(system, row, audio) for system in systems]
-        return outcomes, {model: listener.refused for model, listener in listeners.items()}
+        outcomes = {}
+        for row in rows:
+            audio = row.load()
+            outcomes[row] = [listeners[system.model].hear(system, row, audio) for system in systems]
+        return outcomes
 
     # An enrolled speaker is one piece of work, so that only a few speakers' recordings and profiles are held at once.
-    batches = grouped(range(len(scored)), lambda number: scored[number].speaker if adapting else number)
-    heard: dict[int, list[Outcome]] = {}
-    refused: dict[str | None, dict[str, str]] = {model: {} for model in models}
+    batches = grouped(scored, lambda row: row.speaker if adapting else row).values()
+    heard: dict[Utterance, list[Outcome]] = {}
     with ThreadPoolExecutor(jobs or os.process_cpu_count()) as pool:
-        for outcomes, refusals in pool.map(work, batches.values()):
+        for outcomes in pool.map(hear, batches):
             heard |= outcomes
-            for model, reasons in refusals.items():
-                refused[model] |= reasons
             progress(len(heard), len(scored))
+
     runs = []
     for place, system in enumerate(systems):
-        own, reasons = (
-            [heard[number][place] for number in sorted(heard)],
-            refused[system.model] if system.adapts else {},
-        )
-        names = by_speaker(own) if system.adapts else {}
-        unadapted = [name for name in names if all(row.origin in reasons for row in enrolment.get(name, []))]
-        runs.append(Run(system, own, reasons, unadapted))
+        own = [heard[row][place] for row in scored]
+        refused, enrolled = (engines[system.model].refused, by_speaker(own)) if system.adapts else ({}, {})
+        unadapted = [name for name in enrolled if all(row in refused for row in enrolment.get(name, []))]
+        runs.append(Run(system, own, {row.origin: refused[row] for row in utterances if row in refused}, unadapted))
     return runs
-
-
-@dataclass(frozen=True)
-class _Engine:
-    recognizer: Recognizer
-    model: str | None
-    task: Task
-
-
-def _prepare(
-    recognizer: Recognizer, model: str | None, grammar: GrammarSpec | None, scored: Sequence[Utterance], sample: Audio
-) -> _Engine:
-    if model is not None:
-        recognizer, model = recognizer.with_model(model)
-    if grammar is None:
-        lexicon = recognizer.choose_model(sample, model=model).lexicon
-        grammar = GrammarSpec(words=sorted({word for row in scored for word in lexicon.words(row.text)}))
-    return _Engine(recognizer, model, recognizer.compile(grammar))
 
 
 def _enrolment_rows(utterances: Sequence[Utterance]) -> dict[str, list[Utterance]]:
@@ -105,6 +74,36 @@ def _enrolment_rows(utterances: Sequence[Utterance]) -> dict[str, list[Utterance
     return grouped(rows.values(), lambda row: row.speaker)
 
 
+@dataclass(frozen=True)
+class _Engine:
+    """What the systems that use one model share."""
+
+    recognizer: Recognizer
+    model: str | None
+    task: Task
+    refused: dict[Utterance, str] = field(default_factory=dict)
+
+
+def _prepare(
+    recognizer: Recognizer, systems: Sequence[System], grammar: GrammarSpec | None, scored: Sequence[Utterance]
+) -> dict[str | None, _Engine]:
+    if not scored:
+        raise CorpusError(_NO_WORDS)
+    first, sample, engines = scored[0], scored[0].load(), {}
+    for given in dict.fromkeys(system.model for system in systems):
+        own, model = (recognizer, None) if given is None else recognizer.with_model(given)
+        lexicon, words = own.choose_model(sample, model=model).lexicon, set[str]()
+        for row in scored:
+            with _blamed_on(row):
+                words.update(lexicon.words(row.text))
+        if not words:
+            raise CorpusError(_NO_WORDS)
+        engines[given] = _Engine(own, model, own.compile(grammar or GrammarSpec(words=sorted(words))))
+    for system in systems:  # so that an unusable system fails at once, and loading is not timed as recognition
+        _Listener(engines[system.model], first.speaker, Facts(), []).hear(system, first, sample)
+    return engines
+
+
 @dataclass
 class _Listener:
     """One engine hearing one speaker. It enrols and adapts when a system first needs that."""
@@ -113,7 +112,6 @@ class _Listener:
     name: str
     facts: Facts
     takes: list[tuple[Utterance, Audio]]
-    refused: dict[str, str] = field(default_factory=dict)
     speakers: dict[tuple[str, str], Speaker] = field(default_factory=dict)
 
     def hear(self, system: System, row: Utterance, audio: Audio) -> Outcome:
@@ -121,15 +119,16 @@ class _Listener:
         model = recognizer.choose_model(audio, task, self.engine.model)
         speaker = None if system.enrol == "none" else self._speaker(model.name, system)
         start = time.thread_time()
-        result = recognizer.recognize(
-            audio,
-            task,
-            model=model.name,
-            routing=system.routing,
-            generation=system.generation,
-            speaker=speaker,
-            min_confidence=0,
-        )
+        with _blamed_on(row):
+            result = recognizer.recognize(
+                audio,
+                task,
+                model=model.name,
+                routing=system.routing,
+                generation=system.generation,
+                speaker=speaker,
+                min_confidence=0,
+            )
         cpu_time = time.thread_time() - start
         rejected = result.rejected or result.confidence < model.threshold
         said, heard = tuple(model.lexicon.words(row.text)), tuple(result.text.split())
@@ -149,8 +148,8 @@ class _Listener:
         for row, audio in self.takes:
             try:
                 recordings.append(recognizer.enrol(audio, row.text or None, facts=self.facts, task=self.engine.task))
-            except EnrolmentError as error:
-                self.refused[row.origin] = str(error)
+            except InputError as error:
+                self.engine.refused[row] = str(error)
         return recordings
 
 
@@ -158,5 +157,5 @@ class _Listener:
 def _blamed_on(row: Utterance) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (AudioError, GrammarError, LimitError) as error:
         raise CorpusError(f"{row.origin}: {error}") from error

@@ -1,18 +1,24 @@
-"""`allears evaluate`. The engine is imported on use, so that the other commands start quickly."""
+"""allears evaluate"""
 
 import os
+from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
 from engine.errors import InputError
+from service.commands.flags import Corpora, Data, Models
+from service.commands.progress import progress_bars
+from service.commands.recognize import find_task
+from service.settings import Settings
 
 
 def evaluate(
-    corpora: Annotated[list[Path], typer.Argument(metavar="CORPUS...", help="Manifests or Kaldi data directories.")],
+    corpora: Corpora,
     model: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME_OR_DIR", help="Repeat to compare. By default, the best for each recording."),
@@ -36,40 +42,37 @@ def evaluate(
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", dir_okay=False, help="Write the page.")] = None,
     json: Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write every figure.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Threads. By default, one a core.")] = None,
+    data: Data = None,
+    models: Models = None,
 ) -> None:
     """Score models on a corpus, and show whom they fail."""
     from rich.console import Console
-    from rich.progress import Progress
 
     from engine.evaluation.outcomes import System
     from engine.evaluation.report import build_report
     from engine.evaluation.runner import run_systems
     from engine.evaluation.terminal import print_report
-    from engine.language.grammar import BUILT_IN, read_grammar
-    from engine.recognizer import Recognizer
     from engine.training.corpus import check_corpus, read_corpora
+    from service.core import Service, load_recognizer
 
     if report and not find_spec("matplotlib"):
         raise InputError("--report needs matplotlib. Install it with: pip install 'allears[report]'")
-    _check_outputs([path for path in (report, json) if path], corpora)
-    settings = dict.fromkeys(product(model or [None], routing or ["auto"], [generation], enrol or ["none"]))
-    systems = [System(*setting) for setting in settings]
-    spec = None if grammar is None else BUILT_IN.get(grammar) or read_grammar(Path(grammar))
+    inputs = [*corpora, Path(grammar)] if grammar else corpora
+    _check_outputs([path for path in (report, json) if path], inputs)
+    each_model: Sequence[str | None] = model or [None]
+    choices = dict.fromkeys(product(each_model, routing or ["auto"], [generation], enrol or ["none"]))
+    systems = [System(*cast(Any, choice)) for choice in choices]  # which checks them
     utterances = read_corpora(corpora)
     check_corpus(utterances, None)
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Recognising", total=None)
-        runs = run_systems(
-            Recognizer.load(),
-            systems,
-            utterances,
-            spec,
-            jobs=jobs,
-            progress=lambda done, total: progress.update(bar, completed=done, total=total),
-        )
-    findings = build_report(runs, grammar=grammar and Path(grammar).stem)
+    settings = Settings.read(data=data, models=models)
+    recognizer, spec = load_recognizer(settings), None
+    if grammar:
+        compiler = recognizer.with_model(model[0])[0] if model else recognizer
+        spec = find_task(Service(settings, compiler), grammar).spec
+    with progress_bars() as progress:
+        runs = run_systems(recognizer, systems, utterances, spec, jobs=jobs, progress=partial(progress, "Recognising"))
+    findings = build_report(runs, grammar=Path(grammar).name if grammar else None, ages=recognizer.ages)
     print_report(findings, Console())
     if json:
         json.write_text(findings.to_json(), encoding="utf-8")
@@ -79,9 +82,9 @@ def evaluate(
         report.write_text(render_page(findings), encoding="utf-8")
 
 
-def _check_outputs(outputs: list[Path], corpora: list[Path]) -> None:
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     """Fail before the long run, not after it."""
-    taken = {corpus.resolve() for corpus in corpora}
+    taken = {path.resolve() for path in inputs}
     for path in outputs:
         if path.resolve() in taken:
             raise InputError(f"Writing to {path} would overwrite another file of this run. Choose another name.")
