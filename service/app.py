@@ -29,6 +29,7 @@ def create_app(service: Service | None = None) -> FastAPI:
         summary=package["Summary"],
         version=package["Version"],
         redoc_url=None,
+        redirect_slashes=False,
         lifespan=_lifespan,
         responses={"4XX": {"model": Refusal, "description": "Refused"}, 503: {"model": Refusal}},
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},

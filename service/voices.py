@@ -22,6 +22,8 @@ class Voices:
     def __init__(self, store: SpeakerStore, recognizer: Recognizer, cache_bytes: float) -> None:
         self._store, self._recognizer = store, recognizer
         self._cache: Cache[_Version, Speaker] = Cache(cache_bytes, _weigh)
+        ages = f"{recognizer.ages.adult_from:g}-{recognizer.ages.aged_from:g}"  # they too decide what is estimated
+        self.fingerprints = {name: f"{model.fingerprint} {ages}" for name, model in recognizer.models.items()}
 
     def speaker(self, name: str, model: str) -> Speaker:
         """Asks the database every time, as another process may have changed or erased the speaker."""
@@ -41,7 +43,7 @@ class Voices:
     def adapt(self, speaker: StoredSpeaker, recordings: Sequence[Recording], model: str, method: Method) -> Adaptation:
         """Estimate now, and make `method` the speaker's choice for every model."""
         profile = self._recognizer.adapt(model, speaker.facts, recordings, method)
-        self._store.save_profile(speaker, model, self._fingerprint(model), profile, method)
+        self._store.save_profile(speaker, model, self.fingerprints[model], profile, method)
         return Adaptation(model, profile.method, profile.warp)
 
     def sweep(self) -> None:
@@ -54,7 +56,7 @@ class Voices:
         self._cache.discard(version for version in versions if version.revision not in current)
 
     def _load(self, stored: StoredSpeaker, model: str) -> Speaker:
-        fingerprint = self._fingerprint(model)
+        fingerprint = self.fingerprints[model]
         if not (profile := self._store.profile(stored, model, fingerprint)):
             stored, recordings = self._store.voice(stored.name)
             if recordings:
@@ -62,9 +64,6 @@ class Voices:
                 with suppress(UnknownNameError):  # erased meanwhile: answer the request in hand, and keep nothing
                     self._store.save_profile(stored, model, fingerprint, profile)
         return Speaker(stored.name, stored.facts, profile)
-
-    def _fingerprint(self, model: str) -> str:
-        return self._recognizer.models[model].fingerprint
 
 
 def _weigh(speaker: Speaker) -> int:

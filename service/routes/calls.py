@@ -6,6 +6,7 @@ one set of fields from either a form or the query string.
 
 import asyncio
 import io
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -55,6 +56,8 @@ class Call:
         multipart = content_type.lower().startswith("multipart/form-data")
         parts = _read_form(content_type, self.body) if multipart else [("audio", self.body)]
         match [value for name, value in parts if name == "audio" and value]:
+            case [audio] if re.fullmatch(rb"[ -~]{1,255}", audio):
+                raise AudioError(f"The audio is a line of text, perhaps a file's name with no @. {HOW_TO_SEND}")
             case [audio]:
                 fields = [(name, value) for name, value in parts if name != "audio"]
                 return audio, _validate(model, [*self.request.query_params.multi_items(), *fields])

@@ -42,8 +42,7 @@ class SpeakerDetail(SpeakerSummary):
 
     @classmethod
     def read(cls, service: Service, name: str) -> Self:
-        fingerprints = {model.name: model.fingerprint for model in service.recognizer.models.values()}
-        speaker, enrollments, profiles = service.speakers.describe(name, fingerprints)
+        speaker, enrollments, profiles = service.speakers.describe(name, service.voices.fingerprints)
         return cls(
             id=name,
             **asdict(speaker.facts),

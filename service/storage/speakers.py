@@ -18,6 +18,7 @@ from service.validation import check_name
 
 MAX_RECORDINGS = 100
 MAX_TOTAL_SECONDS = 600
+MAX_RATE = 48_000  # holds all that can be heard, and FLAC refuses some rates above it
 
 _BY_NAME = select(speakers).where(speakers.c.name == bindparam("name"))
 _OLDEST_FIRST = (recordings.c.created, recordings.c.id)
@@ -191,7 +192,7 @@ def _enrollment(row: Row[*tuple[Any, ...]]) -> Enrollment:
 
 
 def _to_flac(audio: Audio) -> bytes:
-    file = io.BytesIO()
+    file, audio = io.BytesIO(), audio.resampled(min(audio.rate, MAX_RATE))
     soundfile.write(file, audio.samples, audio.rate, format="FLAC", subtype="PCM_24")
     return file.getvalue()
 

@@ -85,6 +85,7 @@ def test_a_misshapen_upload_says_how_to_send_one(server):
     form = httpx.Request("POST", "http://localhost", files={"audio": SAMPLE.read_bytes()})
     for request in (
         {"files": {"file": SAMPLE.read_bytes()}},
+        {"files": {"audio": (None, "forgot-the-at.wav")}},
         {"json": {"audio": "AAAA"}},
         {"content": form.read()[:-100], "headers": {"Content-Type": form.headers["Content-Type"]}},
         {"content": form.read(), "headers": {"Content-Type": "multipart/form-data"}},

@@ -9,10 +9,11 @@ from sqlalchemy import func, select, update
 
 from engine.errors import LimitError, UnknownNameError
 from engine.frontend.audio import decode_audio
+from engine.recognizer import Recognizer
 from service.options import AdaptOptions, EnrolOptions, RecognizeOptions, SpeakerFacts
 from service.storage import speakers as store
 from service.storage.tables import profiles
-from tests.service.serving import SAID, take
+from tests.service.serving import SAID, take, wav
 
 MODEL = "en-fast"
 
@@ -33,31 +34,31 @@ def ada(service):
 
 
 @pytest.fixture
-def estimates(service, monkeypatch):
+def estimates(monkeypatch):
     """The (age, number of recordings, method) of each estimate that the engine makes."""
-    seen, adapt = [], service.recognizer.adapt
+    seen, adapt = [], Recognizer.adapt
 
-    def watched(model, facts, recordings, method):
+    def watched(recognizer, model, facts, recordings, method):
         seen.append((facts.age, len(recordings), method))
-        return adapt(model, facts, recordings, method)
+        return adapt(recognizer, model, facts, recordings, method)
 
-    monkeypatch.setattr(service.recognizer, "adapt", watched)
+    monkeypatch.setattr(Recognizer, "adapt", watched)
     return seen
 
 
 @pytest.fixture
-def during(service, monkeypatch):
+def during(monkeypatch):
     """Has something happen, once, while the engine is at the named step."""
 
     def arrange(step, event):
-        work = getattr(service.recognizer, step)
+        work = getattr(Recognizer, step)
 
         def interrupted(*args, **kwargs):
-            monkeypatch.setattr(service.recognizer, step, work)
+            monkeypatch.setattr(Recognizer, step, work)
             event()
             return work(*args, **kwargs)
 
-        monkeypatch.setattr(service.recognizer, step, interrupted)
+        monkeypatch.setattr(Recognizer, step, interrupted)
 
     return arrange
 
@@ -94,6 +95,12 @@ def test_recordings_are_kept_without_loss(service):
     sent = decode_audio(take(0))
     assert recording.audio.rate == sent.rate
     np.testing.assert_allclose(recording.audio.samples, sent.samples, rtol=0, atol=2**-23)
+
+
+def test_a_rate_that_flac_refuses_is_kept_at_48_khz(service):
+    service.enrol("ada", wav(decode_audio(take(1)).resampled(88_201).samples, 88_201), EnrolOptions(text=SAID))
+    first, second = (recording.audio for recording in service.speakers.voice("ada")[1])
+    assert (second.rate, second.duration) == (48_000, pytest.approx(first.duration, abs=0.001))
 
 
 def test_a_speaker_has_room_for_only_so_many_recordings(service, monkeypatch):
