@@ -34,11 +34,31 @@ class Gaussians:
         constants = np.log(self.weights) + 0.5 * (np.log(precisions / (2 * np.pi)) - means**2 * precisions).sum(axis=1)
         return np.hstack([-0.5 * precisions, means * precisions, constants[:, None]], dtype=np.float32)
 
+    def compact(self) -> Gaussians:
+        """In float32, as a model stores them."""
+        means, variances, weights = (part.astype(np.float32) for part in (self.means, self.variances, self.weights))
+        return Gaussians(means, variances, weights, self.starts)
+
+    @property
+    def scorer(self) -> Scorer:
+        return Scorer(self.matrix, self.starts)
+
+    def score(self, features: Floats, states: Ints | None = None) -> Floats:
+        return self.scorer.score(features, states)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """All that recognition needs of `Gaussians`, in half the memory."""
+
+    matrix: Floats
+    starts: Ints
+
     def score(self, features: Floats, states: Ints | None = None) -> Floats:
         """Log-likelihoods (frames, len(states)) of `features` (frames, dimensions); by default in every state."""
-        if features.shape[1] != self.means.shape[1]:
-            raise ValueError(f"features have {features.shape[1]} dimensions, and the Gaussians {self.means.shape[1]}")
-        wanted = np.arange(self.states) if states is None else states.astype(np.int64, copy=False)
+        if 2 * features.shape[1] + 1 != self.matrix.shape[1]:
+            raise ValueError(f"the Gaussians do not have the features' {features.shape[1]} dimensions")
+        wanted = np.arange(len(self.starts) - 1) if states is None else states.astype(np.int64, copy=False)
         return _score(self.matrix, self.starts, wanted, np.ascontiguousarray(features, np.float32))
 
 

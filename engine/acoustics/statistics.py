@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.simd import exp_of_negative
-from engine.arrays import Floats, Ints, vector_kernel
+from engine.arrays import Flags, Floats, Ints, vector_kernel
 
 _NEGLIGIBLE = 1e-3  # of a frame
 
@@ -34,6 +34,9 @@ class Posteriors:
             np.concatenate([np.empty(0, np.int32), *(part.owners for _, part in parts)]),
             np.concatenate([np.empty(0, np.float32), *(part.weights for _, part in parts)]),
         )
+
+    def where(self, chosen: Flags) -> Posteriors:
+        return Posteriors(self.frames[chosen], self.owners[chosen], self.weights[chosen])
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ def warped_cepstra(spectrum: Spectrum, analysis: Analysis, warps: tuple[float, .
     else:
         energies = spectrum.power @ _filterbanks(analysis, warps)
         energies += floor
-        mixed = np.log(energies, out=energies).reshape(-1, analysis.filters) @ _cosines(analysis)
+        mixed = np.log(energies, out=energies).reshape(-1, analysis.filters) @ cosines(analysis)
     return mixed.reshape(len(spectrum.power), len(warps), analysis.cepstra)
 
 
@@ -48,7 +48,8 @@ def _filterbanks(analysis: Analysis, warps: tuple[float, ...]) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def _cosines(analysis: Analysis) -> Floats:
+def cosines(analysis: Analysis) -> Floats:
+    """(filters, cepstra): the discrete cosine transform."""
     angles = np.outer(np.arange(analysis.filters) + 0.5, np.arange(analysis.cepstra)) * np.pi / analysis.filters
     return (np.cos(angles) * np.sqrt(2 / analysis.filters)).astype(np.float32)
 

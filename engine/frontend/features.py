@@ -5,8 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, kernel
+from engine.arrays import Floats, Ints
+from engine.frontend.bottleneck import Bottleneck
 from engine.frontend.cepstra import warped_cepstra
+from engine.frontend.neighbours import map_neighbourhoods
 from engine.frontend.spectrum import Analysis, Spectrum
 
 REACH = 4
@@ -15,13 +17,19 @@ REACH = 4
 type Term = Literal["level", "cepstra", "d-level", "d-cepstra", "dd-level", "dd-cepstra"]
 ALL_TERMS: tuple[Term, ...] = ("level", "cepstra", "d-level", "d-cepstra", "dd-level", "dd-cepstra")
 
-_CHUNK = 2048  # frames
+_TAPS = np.arange(-REACH, REACH + 1)
 
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
     analysis: Analysis
     prior: Floats  # (cepstra,) the mean of speech in training
+    bottleneck: Bottleneck | None = None
+
+    def frames(self, spectrum: Spectrum, warp: float = 0.0) -> Floats:
+        """What `project` takes: the normalised cepstra, or what the bottleneck makes of them."""
+        cepstra = self.cepstra(spectrum, warp)
+        return self.bottleneck.features(cepstra) if self.bottleneck else cepstra
 
     def cepstra(self, spectrum: Spectrum, warp: float = 0.0) -> Floats:
         """Normalised cepstra (frames, cepstra)."""
@@ -47,17 +55,8 @@ def speech_mean(cepstra: Floats, spectrum: Spectrum) -> Floats:
 
 
 def project(cepstra: Floats, projection: Floats, starts: Ints | None = None) -> Floats:
-    """Feature vectors (frames, dimensions): each frame's neighbourhood, laid end to end, times `projection`.
-
-    Where `cepstra` holds several utterances, `starts` (utterances + 1,) keeps them apart.
-    """
-    starts = np.array([0, len(cepstra)]) if starts is None else starts
-    cepstra = np.ascontiguousarray(cepstra, np.float32)
-    features = np.empty((len(cepstra), projection.shape[1]), np.float32)
-    for first in range(0, len(cepstra), _CHUNK):
-        chunk = features[first : first + _CHUNK]
-        np.matmul(_neighbourhoods(cepstra, starts, first, len(chunk)), projection, out=chunk)
-    return features
+    """Feature vectors (frames, dimensions): each frame's neighbourhood, laid end to end, times `projection`."""
+    return map_neighbourhoods(lambda near: near @ projection, cepstra, _TAPS, starts)
 
 
 def delta_projection(cepstra: int, terms: tuple[Term, ...] = ALL_TERMS) -> Floats:
@@ -67,18 +66,3 @@ def delta_projection(cepstra: int, terms: tuple[Term, ...] = ALL_TERMS) -> Float
     columns = {"level": np.eye(cepstra)[:, :1], "cepstra": np.eye(cepstra)[:, 1:]}
     parts = (term.rpartition("-") for term in terms)
     return np.hstack([np.kron(filters[order][:, None], columns[part]) for order, _, part in parts], dtype=np.float32)
-
-
-@kernel
-def _neighbourhoods(cepstra: Floats, starts: Ints, first: int, count: int) -> Floats:
-    width = cepstra.shape[1]
-    out = np.empty((count, 2 * REACH + 1, width), np.float32)
-    utterance = np.searchsorted(starts, first, side="right") - 1
-    for row in range(count):
-        while starts[utterance + 1] <= first + row:
-            utterance += 1
-        for step in range(2 * REACH + 1):
-            frame = np.uint64(min(max(first + row + step - REACH, starts[utterance]), starts[utterance + 1] - 1))
-            for i in range(width):
-                out[row, step, i] = cepstra[frame, i]
-    return out.reshape(count, (2 * REACH + 1) * width)

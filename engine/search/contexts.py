@@ -59,7 +59,11 @@ def expand_contexts(
                             break
         _plant(tree, weights, states, arcs, made)
 
-    sources, targets, words = np.empty(len(arcs), np.int32), np.empty(len(arcs), np.int32), np.empty(len(arcs), np.int32)
+    sources, targets, words = (
+        np.empty(len(arcs), np.int32),
+        np.empty(len(arcs), np.int32),
+        np.empty(len(arcs), np.int32),
+    )
     arc_weights = np.empty(len(arcs), np.float32)
     for number, row_of_arc in enumerate(arcs):
         sources[number], targets[number], arc_weights[number], words[number] = row_of_arc

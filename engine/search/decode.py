@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
-from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.tying import ALONE, FIRST, LAST, SILENCE, Tying
 from engine.arrays import Floats, Ints
 from engine.language.graph import WordGraph
@@ -17,15 +17,24 @@ from engine.search.viterbi import Beam, Search
 CHUNK = 128
 """Frames scored at a time."""
 ALIGNING = Beam(width=250.0, most_active=2000, lattice=0.0)
-_WIDER = (1, 3, 30)
 
 
-def decode(graph: SearchGraph, gaussians: Gaussians, features: Floats, beam: Beam) -> Lattice | None:
-    """The lattice, or None where no path fits, as when the audio is too short for the grammar."""
-    for factor in _WIDER:
+class StateScorer(Protocol):
+    def score(self, features: Floats, states: Ints) -> Floats:
+        """Log-likelihoods (frames, len(states))."""
+
+
+def decode(
+    graph: SearchGraph, scorer: StateScorer, features: Floats, beam: Beam, tries: Sequence[int] = (1, 3, 30)
+) -> Lattice | None:
+    """The lattice, or None where no path fits, as when the audio is too short for the grammar.
+
+    The beam is widened by each factor of `tries` in turn, until a path reaches the end.
+    """
+    for factor in tries:
         search = Search(graph, replace(beam, width=factor * beam.width, most_active=min(factor, 3) * beam.most_active))
         for first in range(0, len(features), CHUNK):
-            search.advance(gaussians.score(features[first : first + CHUNK], graph.states))
+            search.advance(scorer.score(features[first : first + CHUNK], graph.states))
         if lattice := search.finish():
             return lattice
     return None

@@ -23,6 +23,7 @@ type Spellings = Mapping[str, Sequence[Sequence[str]]]
 NO_WORD = -1
 END = 0
 """The node at which an utterance may stop."""
+_TIE = 0.004
 MAX_REACH = 5_000_000
 """Pairs of states joined by arcs on which nothing is said. A run of n optional items makes n² / 2."""
 
@@ -105,7 +106,8 @@ class _Trees:
         arcs = []
         for sound, group in groupby(entries, lambda entry: entry[0][depth]):
             if sound & LAST:
-                arcs += [(sound, target, weight - best, word) for _, word, target, weight in group]
+                alike = enumerate(group)  # of words that sound the same and are as likely, the first listed wins
+                arcs += [(sound, to, weight - best - _TIE * (rank > 0), word) for rank, (_, word, to, weight) in alike]
             else:
                 node, weight = self.grow(list(group), depth + 1)
                 arcs.append((sound, node, weight - best, NO_WORD))

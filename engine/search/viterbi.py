@@ -151,7 +151,14 @@ def _advance(
 
 @kernel
 def _spread(
-    leaving: Links, trellis: _Trellis, first: int, end: int, floor: np.float32, arrivals: Floats, reached: Ints, count: int
+    leaving: Links,
+    trellis: _Trellis,
+    first: int,
+    end: int,
+    floor: np.float32,
+    arrivals: Floats,
+    reached: Ints,
+    count: int,
 ) -> int:
     """Follow the arcs out of some tokens, keeping the best arrival at each node and a list of the nodes reached."""
     starts, targets, weights = leaving
@@ -267,7 +274,11 @@ def _backtrack(
             kept_as[at] = -1
         above = own
 
-    source, target, word = np.empty(len(edges), np.int32), np.empty(len(edges), np.int32), np.empty(len(edges), np.int32)
+    source, target, word = (
+        np.empty(len(edges), np.int32),
+        np.empty(len(edges), np.int32),
+        np.empty(len(edges), np.int32),
+    )
     slacks = np.empty(len(edges), np.float32)
     for number, edge in enumerate(edges):
         source[number], target[number], slacks[number], word[number] = edge

@@ -48,7 +48,6 @@ def test_mllt_undoes_a_planted_mixing_and_each_round_helps():
     assert_allclose(undone[:, undone.argmax(axis=1)], np.eye(5), atol=0.04)
 
 
-@pytest.mark.xfail(raises=ValueError, strict=True, reason="mllt cannot reshape an empty set of classes")
 def test_mllt_of_too_few_frames_is_the_identity():
     features = np.random.default_rng(3).normal(size=(20, 5)).astype(np.float32)
     assert_array_equal(mllt(Scatter.of(features, CLASSES[:20], 10, pooled=False)), np.eye(5))

@@ -1,0 +1,34 @@
+"""Each frame with its neighbours in time, laid end to end."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, kernel
+
+_CHUNK = 1024  # frames
+
+
+def map_neighbourhoods(function: Callable[[Floats], Floats], frames: Floats, taps: Ints, starts: Ints | None) -> Floats:
+    """Apply `function` to every frame's neighbourhood, a chunk at a time.
+
+    Where `frames` holds several utterances, `starts` (utterances + 1,) keeps them apart.
+    """
+    starts = np.array([0, len(frames)]) if starts is None else starts
+    frames = np.ascontiguousarray(frames, np.float32)
+    chunks = (np.arange(first, min(first + _CHUNK, len(frames))) for first in range(0, max(1, len(frames)), _CHUNK))
+    return np.concatenate([function(neighbourhoods(frames, starts, chunk, taps)) for chunk in chunks])
+
+
+@kernel
+def neighbourhoods(frames: Floats, starts: Ints, chosen: Ints, taps: Ints) -> Floats:
+    """(len(chosen), len(taps) · width): the frames `taps` away from each chosen one. An utterance's ends repeat."""
+    width = frames.shape[1]
+    out = np.empty((len(chosen), len(taps), width), np.float32)
+    for row, centre in enumerate(chosen):
+        utterance = np.searchsorted(starts, centre, side="right") - 1
+        for tap in range(len(taps)):
+            frame = np.uint64(min(max(centre + taps[tap], starts[utterance]), starts[utterance + 1] - 1))
+            for i in range(width):
+                out[row, tap, i] = frames[frame, i]
+    return out.reshape(len(chosen), len(taps) * width)

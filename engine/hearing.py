@@ -1,0 +1,80 @@
+"""One utterance as one model hears it: routed, turned into features, and ready to be searched."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from engine.adaptation.ages import GENERATIONS
+from engine.adaptation.router import BASE, Choice, generation_of
+from engine.adaptation.vtln import Glimpse
+from engine.arrays import Floats
+from engine.errors import LimitError
+from engine.frontend.features import project
+from engine.frontend.spectrum import Spectrum
+from engine.model import Model
+from engine.results import Generation, Route, Routing
+from engine.search.decode import ALIGNING, StateScorer, decode, transcript_graph
+from engine.search.graph import SearchGraph
+from engine.search.lattice import Lattice, StatePath
+from engine.search.viterbi import Beam
+
+MAX_ALIGNED_WORDS = 10_000
+_FREE_BEAM = Beam(width=40.0, lattice=0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    lattice: Lattice
+    route: Route
+
+
+@dataclass(frozen=True, eq=False)
+class Hearing:
+    model: Model
+    choice: Choice
+    features: Floats  # (frames, dimensions)
+    scorers: Mapping[str, StateScorer]  # for each of the choice's groups
+    speaker: str | None = None
+
+    @classmethod
+    def routed(
+        cls,
+        model: Model,
+        spectrum: Spectrum,
+        routing: Routing = "auto",
+        generation: Generation | None = None,
+        gender: str | None = None,
+        warp: float | None = None,
+    ) -> Self:
+        glimpse = Glimpse(spectrum, model.parameters.front_end)
+        return cls.chosen(model, spectrum, model.parameters.router.choose(routing, glimpse, generation, gender, warp))
+
+    @classmethod
+    def chosen(cls, model: Model, spectrum: Spectrum, choice: Choice) -> Self:
+        frames = model.parameters.front_end.frames(spectrum, choice.warp or 0.0)
+        scorers = {group: model.scorer(choice.variant(group)) for group in choice.groups}
+        return cls(model, choice, project(frames, model.parameters.hmms.projection), scorers)
+
+    def search(self, graph: SearchGraph, beam: Beam) -> Heard | None:
+        """The lattice of the group that fits best, so that one utterance keeps one set of Gaussians."""
+        lattices = {group: decode(graph, scorer, self.features, beam) for group, scorer in self.scorers.items()}
+        found = [Heard(lattice, self.route(group)) for group, lattice in lattices.items() if lattice]
+        return max(found, key=lambda heard: heard.lattice.score, default=None)
+
+    def align(self, words: Sequence[str], beam: Beam = ALIGNING) -> Heard | None:
+        if len(words) > MAX_ALIGNED_WORDS:
+            raise LimitError(f"The text has over {MAX_ALIGNED_WORDS:,} words. Align it in parts.")
+        spellings = {word: self.model.lexicon.pronounce(word) for word in set(words)}
+        return self.search(transcript_graph(words, spellings, self.model.parameters.hmms.tying), beam)
+
+    @cached_property
+    def free(self) -> StatePath | None:
+        """The best path through the free phone loop. There is none for a few frames of audio."""
+        lattice = decode(self.model.free_loop, self.model.parameters.free.gaussians, self.features, _FREE_BEAM)
+        return lattice.best if lattice else None
+
+    def route(self, group: str = BASE) -> Route:
+        method, warp = self.choice.method, self.choice.warp
+        clustered = "cluster" in method or group not in (BASE, *GENERATIONS)
+        return Route(self.model.name, method, group if clustered else None, generation_of(group), warp, self.speaker)

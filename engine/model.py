@@ -1,0 +1,87 @@
+"""A model: everything that training makes, and what is derived from it once for recognition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from engine.acoustics.gaussians import Gaussians, Scorer
+from engine.acoustics.hmms import Hmms
+from engine.acoustics.tying import SILENCE
+from engine.acoustics.variant import Variant
+from engine.adaptation.aids import Aids
+from engine.adaptation.router import BASE, Router
+from engine.arrays import Hertz
+from engine.frontend.features import FrontEnd
+from engine.language.graph import WordGraph
+from engine.language.lexicon import Lexicon
+from engine.results import Routing
+from engine.search.confidence import Calibration
+from engine.search.graph import SearchGraph, Weights, compile_graph
+from engine.search.viterbi import Beam
+
+_FREE = Weights(language=0.0, word_penalty=8.0, pause_penalty=0.0)
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The settings that are tuned on held-back speech."""
+
+    ngram: Weights = Weights(language=18.0, word_penalty=12.0)  # for `arpa` and `sentences`
+    rules: Weights = Weights(language=12.0, word_penalty=10.0)  # for `phrases`, `words` and `jsgf`
+    beam: Beam = Beam()
+    calibration: Calibration = Calibration()
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """What is stored. The names of these fields, and of their own, are the stored format."""
+
+    front_end: FrontEnd
+    hmms: Hmms
+    free: Hmms  # small context-free HMMs on the same features, for the free phone loop
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    router: Router = field(default_factory=Router)
+    decoding: Decoding = Decoding()
+    aids: Aids | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    description: str
+    lexicon: Lexicon
+    parameters: Parameters
+    fingerprint: str = ""  # changes when the model's files do
+    _scorers: dict[str, Scorer] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def rate(self) -> Hertz:
+        return self.parameters.front_end.analysis.rate
+
+    @property
+    def threshold(self) -> float:
+        return self.parameters.decoding.calibration.threshold
+
+    @property
+    def routings(self) -> tuple[Routing, ...]:
+        return self.parameters.router.routings
+
+    def gaussians(self, variant: str) -> Gaussians:
+        base = self.parameters.hmms.gaussians
+        return base if variant == BASE else self.parameters.variants[variant].of(base)
+
+    def scorer(self, variant: str) -> Scorer:
+        if variant not in self._scorers:
+            self._scorers[variant] = self.gaussians(variant).scorer
+        return self._scorers[variant]
+
+    @cached_property
+    def free_loop(self) -> SearchGraph:
+        """Any unit after any other: the best that audio can score with no grammar to obey."""
+        tying = self.parameters.free.tying
+        units = tying.units[SILENCE + 1 :]
+        zeros, each = np.zeros(len(units), np.int32), np.arange(len(units), dtype=np.int32)
+        loop = WordGraph(units, zeros, zeros, each, zeros.astype(np.float32), np.zeros(1, np.float32))
+        return compile_graph(loop, {unit: [(unit,)] for unit in units}, tying, _FREE)

@@ -1,0 +1,131 @@
+"""The recogniser that every door calls."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from engine import transcription
+from engine.adaptation.ages import AgeBands
+from engine.adaptation.speaker import Facts, Method, Profile, Recording, Speaker
+from engine.errors import GrammarError, ModelError, UnknownNameError
+from engine.frontend.audio import Audio
+from engine.frontend.bandwidth import is_narrowband
+from engine.frontend.spectrum import spectrum_of
+from engine.hearing import Hearing
+from engine.language.grammar import BUILT_IN, GrammarSpec
+from engine.model import Model
+from engine.results import Alignment, Generation, Result, Routing
+from engine.task import Task
+from model_store.files import MANIFEST, SHIPPED, read_model
+
+__all__ = ["Recognizer", "Task"]
+
+WIDE, NARROW = "en-fast", "en-phone"
+"""The default model for each bandwidth."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recognizer:
+    """Safe across threads. Its kernels run without the GIL, so threads give parallel requests."""
+
+    models: Mapping[str, Model]
+    ages: AgeBands = AgeBands()
+
+    @classmethod
+    def load(cls, models: Path | None = None, *, ages: AgeBands = AgeBands()) -> Self:
+        """The shipped models, and each folder in `models` under its own name."""
+        threadpool_limits(1, "blas")
+        shipped = sorted((file.parent for file in SHIPPED.glob(f"*/{MANIFEST}")), key=lambda path: path.name != WIDE)
+        found = {folder.name: read_model(folder) for folder in shipped}
+        for folder in _model_folders(models) if models else ():
+            if folder.name in found:
+                raise ModelError(f"The model in {folder} has the name of a shipped one. Rename its folder.")
+            found[folder.name] = replace(read_model(folder), name=folder.name)
+        return cls(found, ages)
+
+    def with_model(self, name_or_dir: str) -> tuple[Self, str]:
+        """A recogniser that compiles for this model first, loading it if it is a folder, and the model's name."""
+        is_folder = name_or_dir not in self.models and Path(name_or_dir).is_dir()
+        model = read_model(Path(name_or_dir)) if is_folder else self._model(name_or_dir)
+        if is_folder and model.name in self.models:
+            model = replace(model, name=name_or_dir)
+        return replace(self, models={model.name: model, **self.models}), model.name
+
+    def warm_up(self) -> None:
+        """Load the kernels and the default routes' Gaussians, so that the first request is as quick as the rest."""
+        hiss = Audio(0.01 * np.random.default_rng(0).standard_normal(16000, np.float32), 16000)
+        task = self.compile(BUILT_IN["digits"])
+        for model in (WIDE, NARROW):
+            self.recognize(hiss, task, model=model, alternatives=1)
+            for variant in self.models[model].parameters.router.auto_variants:
+                self.models[model].scorer(variant)
+        self.choose_model(hiss)
+
+    def compile(self, spec: GrammarSpec) -> Task:
+        """Compile for the first model that can say the grammar's words."""
+        first, *others = self.models.values()
+        try:
+            return Task(spec, first)
+        except GrammarError:
+            for model in (model for model in others if model.lexicon is not first.lexicon):
+                with suppress(GrammarError):
+                    return Task(spec, model)
+            raise
+
+    def choose_model(self, audio: Audio, task: Task | None = None, model: str | None = None) -> Model:
+        """The named model, or else the best one for the audio's real bandwidth."""
+        return self._model(model or (NARROW if is_narrowband(audio) else WIDE))
+
+    def recognize(
+        self,
+        audio: Audio,
+        task: Task,
+        *,
+        model: str | None = None,
+        routing: Routing = "auto",
+        generation: Generation | None = None,
+        speaker: Speaker | None = None,
+        min_confidence: float | None = None,
+        alternatives: int = 0,
+    ) -> Result:
+        chosen = self.choose_model(audio, task, model)
+        compiled, threshold = task.compiled(chosen), chosen.threshold if min_confidence is None else min_confidence
+        hearing = self.hear(audio, chosen, routing, generation, speaker)
+        return transcription.transcribe(hearing, compiled, round(audio.duration, 3), threshold, alternatives)
+
+    def align(self, audio: Audio, text: str, *, model: str | None = None, speaker: Speaker | None = None) -> Alignment:
+        chosen = self.choose_model(audio, model=model)
+        if not (words := chosen.lexicon.words(text)):
+            raise GrammarError("The text has no words. Give the words that were said.")
+        return transcription.align(self.hear(audio, chosen, speaker=speaker), words, round(audio.duration, 3))
+
+    def hear(
+        self,
+        audio: Audio,
+        model: Model,
+        routing: Routing = "auto",
+        generation: Generation | None = None,
+        speaker: Speaker | None = None,
+    ) -> Hearing:
+        spectrum = spectrum_of(audio, model.parameters.front_end.analysis)
+        facts = speaker.facts if speaker else Facts()
+        hearing = Hearing.routed(model, spectrum, routing, generation or self.ages.of(facts), facts.gender)
+        return replace(hearing, speaker=speaker.name) if speaker else hearing
+
+    def _model(self, name: str) -> Model:
+        if name not in self.models:
+            raise UnknownNameError(f"There is no model named {name[:80]!r}. Use one of: {', '.join(self.models)}.")
+        return self.models[name]
+
+
+def _model_folders(parent: Path) -> list[Path]:
+    if not parent.is_dir():
+        raise ModelError(f"There is no folder of models at {parent}. Check the path.")
+    if (parent / MANIFEST).exists():
+        raise ModelError(f"{parent} is itself a model. Give the folder that holds it.")
+    return sorted(folder for folder in parent.iterdir() if folder.is_dir() and not folder.name.startswith("."))

@@ -1,0 +1,70 @@
+"""How far to trust each word: its margin over its rivals, its fit against a free phone loop, and its length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.acoustics.tying import SILENCE, Tying
+from engine.arrays import Floats, Ints, kernel
+from engine.search.decode import unit_starts, word_starts
+from engine.search.lattice import Lattice, StatePath
+
+EVIDENCE = ("bias", "margin", "fit", "worst_fit", "utterance_fit", "pause_fit", "silent", "pace", "length")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A logistic regression on `EVIDENCE`. The defaults are those of the English cepstral models."""
+
+    coefficients: tuple[float, ...] = (0.0, 0.4, 0.5, 0.1, 0.3, 0.3, -2.0, 0.0, 0.0)
+    threshold: float = 0.3  # an utterance with less confidence is rejected
+
+    def confidences(self, evidence: Floats) -> Floats:
+        return 0.5 + 0.5 * np.tanh(0.5 * (evidence @ self.coefficients))
+
+
+def weigh_words(lattice: Lattice, tying: Tying, free: StatePath, free_tying: Tying, language_weight: float) -> Floats:
+    """(words, len(EVIDENCE)) for the best path, where `free` is the best path through a loop of all the units."""
+    path = lattice.best
+    return _evidence(
+        lattice.word_posteriors(1 / language_weight),
+        path.fits - free.fits,
+        free_tying.owners[free.states, 0] == SILENCE,
+        word_starts(path, tying),
+        path.ends,
+        np.append(unit_starts(path, tying), len(path.states)),
+    )
+
+
+@kernel
+def _evidence(posteriors: Floats, gains: Floats, silent: Floats, starts: Ints, ends: Ints, bounds: Ints) -> Floats:
+    evidence = np.empty((len(starts), len(EVIDENCE)))
+    spoken, frames = 0.0, 0
+    for word in range(len(starts)):
+        spoken += gains[starts[word] : ends[word]].sum()
+        frames += ends[word] - starts[word]
+    # Speech that the path has passed off as a pause counts against every word.
+    unheard, unit = 0.0, 0
+    for word in range(len(starts) + 1):
+        for frame in range(ends[word - 1] if word else 0, starts[word] if word < len(starts) else len(gains)):
+            unheard += 0 if silent[frame] else gains[frame]
+    for word, start in enumerate(starts):
+        while bounds[unit] < start:
+            unit += 1
+        first, worst = unit, np.inf
+        while bounds[unit] < ends[word]:
+            worst = min(worst, gains[bounds[unit] : bounds[unit + 1]].mean())
+            unit += 1
+        length = ends[word] - start
+        evidence[word] = (
+            1.0,
+            np.log((posteriors[word] + 0.01) / (1.005 - posteriors[word])),
+            min(max(gains[start : ends[word]].mean(), -12.0), 4.0),
+            min(max(worst, -20.0), 3.0),
+            min(max(spoken / frames, -12.0), 3.0),
+            -np.log1p(max(-unheard / frames, 0.0)),
+            silent[start : ends[word]].sum() / length,
+            abs(np.log(length / (unit - first) / 11)),
+            np.log(min(length, 60) / 30),
+        )
+    return evidence

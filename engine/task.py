@@ -1,0 +1,46 @@
+"""A grammar made ready for search."""
+
+import threading
+from dataclasses import dataclass
+
+from engine.language.grammar import Grammar, GrammarSpec, build_grammar
+from engine.model import Model
+from engine.search.graph import SearchGraph, compile_graph
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    grammar: Grammar
+    graph: SearchGraph
+    language_weight: float
+
+
+class Task:
+    """Compiled at once for one model, and for any other when that is first asked to hear it. Safe across threads."""
+
+    def __init__(self, spec: GrammarSpec, model: Model) -> None:
+        self.spec = spec
+        self._compiled: dict[tuple[str, str], Compiled] = {}
+        self._lock = threading.Lock()
+        grammar = self.compiled(model).grammar
+        self.guessed, self.vocabulary, self.digits_only = grammar.guessed, len(grammar.graph.words), grammar.digits_only
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory held: the graphs, and the words' own objects."""
+        return sum(each.graph.nbytes + 400 * len(each.graph.words) for each in list(self._compiled.values()))
+
+    def compiled(self, model: Model) -> Compiled:
+        key = model.name, model.fingerprint
+        if key not in self._compiled:
+            with self._lock:
+                if key not in self._compiled:
+                    self._compiled[key] = _compile(self.spec, model)
+        return self._compiled[key]
+
+
+def _compile(spec: GrammarSpec, model: Model) -> Compiled:
+    grammar, decoding = build_grammar(spec, model.lexicon), model.parameters.decoding
+    weights = decoding.ngram if spec.kind in ("arpa", "sentences") else decoding.rules
+    graph = compile_graph(grammar.graph, grammar.pronunciations, model.parameters.hmms.tying, weights)
+    return Compiled(grammar, graph, weights.language)

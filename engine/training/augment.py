@@ -1,0 +1,110 @@
+"""More speech from the speech in hand: other rooms, microphones, lines and speeds, and words said alone.
+
+A copy inherits the alignment of the clean recording, which is better than any that it could get for itself. Its
+contexts also set its tempo: its cepstra are later stretched to their length.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from engine.acoustics.tying import FIRST, LAST, LEFT, PLACE, RIGHT, SILENCE, STEP, UNIT
+from engine.arrays import Floats, Ints
+from engine.frontend.audio import Audio
+from engine.frontend.spectrum import FRAMES_PER_SECOND
+from engine.training import channels
+from engine.training.shards import Take
+
+type _Chance = Annotated[float, Field(ge=0, le=1)]
+
+_SHORTEST_WORD = 20  # frames: a word that is swallowed in a sentence is unlike any said alone
+_LONGEST_PAD = 15  # frames
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    copies: Annotated[float, Field(ge=0)] = 0  # hours of copies for each hour of speech
+    warp: Annotated[float, Field(ge=0, le=0.1)] = 0.02  # the spread of a random warp
+    speed: _Chance = 0.5
+    tempo: _Chance = 0.5
+    noise: _Chance = 0.6
+    reverberation: _Chance = 0.4
+    microphone: _Chance = 0.7
+    telephone: _Chance = 0.0
+    lone_words: _Chance = 0.3  # that a word is also cut out of its sentence
+
+
+def copies_of(seconds: Floats, speakers: Sequence[str], copies: float) -> Floats:
+    """How many copies to make of each utterance. Speakers who said little get more: variety counts for most."""
+    which = np.unique(speakers, return_inverse=True)[1]
+    spoken = np.bincount(which, seconds)[which]
+    shares = np.minimum((spoken / np.average(spoken, weights=seconds)) ** -0.5, 2.0)
+    return copies * shares / np.average(shares, weights=seconds)
+
+
+def augmented(
+    take: Take, copies: float, noises: Sequence[Audio], chances: Augmentation, rng: Generator
+) -> Iterator[Take]:
+    spans = word_spans(take.contexts)
+    words = [(start, end) for start, end in spans if end - start >= _SHORTEST_WORD and len(spans) > 1]
+    for _ in range(int(copies + rng.random())):
+        yield _altered(take, (0.8, 1.25), noises, chances, rng)
+        for word in (word for word in words if rng.random() < chances.lone_words):
+            yield _altered(_alone(take, word, (spans[0][0], spans[-1][1]), rng), (1.0, 1.8), noises, chances, rng)
+
+
+def word_spans(contexts: Ints) -> list[tuple[int, int]]:
+    """Each word's first frame, and the frame after its last."""
+    new_unit = np.ones(len(contexts), bool)
+    new_unit[1:] = (contexts[1:, :STEP] != contexts[:-1, :STEP]).any(axis=1) | (np.diff(contexts[:, STEP]) < 0)
+    bounds = np.append(np.flatnonzero(new_unit & (contexts[:, PLACE] & FIRST > 0)), len(contexts))
+    spoken = contexts[bounds[:-1], UNIT] != SILENCE
+    return list(zip(bounds[:-1][spoken].tolist(), bounds[1:][spoken].tolist(), strict=True))
+
+
+def _alone(take: Take, word: tuple[int, int], speech: tuple[int, int], rng: Generator) -> Take:
+    """A word between some of its sentence's own opening and closing silence, or clipped tight."""
+    before, after = rng.integers(3, _LONGEST_PAD, 2) * (rng.random() < 0.6)
+    opening, closing = np.arange(speech[0])[::-1][:before][::-1], np.arange(speech[1], len(take.contexts))[:after]
+    frames = np.concatenate([opening, np.arange(*word), closing])
+    contexts = take.contexts[frames]
+    contexts[contexts[:, PLACE] & FIRST > 0, LEFT] = SILENCE
+    contexts[contexts[:, PLACE] & LAST > 0, RIGHT] = SILENCE
+    hop = take.audio.rate // FRAMES_PER_SECOND
+    samples = take.audio.samples[: len(take.contexts) * hop].reshape(-1, hop)[frames]
+    if before:
+        fade = np.linspace(0, 1, hop, dtype=np.float32)  # or the joins would click
+        samples[len(opening)] *= fade
+        samples[-len(closing) - 1] *= fade[::-1]
+    return Take(take.row, Audio(samples.ravel(), take.audio.rate), contexts)
+
+
+def _altered(
+    take: Take, slower: tuple[float, float], noises: Sequence[Audio], chances: Augmentation, rng: Generator
+) -> Take:
+    audio = take.audio
+    if audio.duration < 0.1:
+        return take
+    if rng.random() < chances.speed:
+        audio = channels.change_speed(audio, rng.uniform(0.88, 1.12))
+    if rng.random() < chances.reverberation:
+        audio = channels.reverberate(audio, rng)
+    if rng.random() < chances.noise:
+        recorded = noises and rng.random() < 0.5
+        noise = noises[rng.integers(len(noises))] if recorded else channels.coloured_noise(1, audio.rate, rng)
+        audio = channels.add_noise(audio, noise, rng.uniform(7, 32), rng)
+    if rng.random() < chances.microphone:
+        audio = channels.microphone(audio, rng)
+    if rng.random() < chances.telephone:
+        audio = channels.telephone(audio, rng).resampled(audio.rate)
+    frames = int(audio.duration * FRAMES_PER_SECOND * (rng.uniform(*slower) if rng.random() < chances.tempo else 1))
+    return Take(take.row, audio, stretched(take.contexts, frames))
+
+
+def stretched[A: (Floats, Ints)](rows: A, frames: int) -> A:
+    """Repeat or drop frames, to change the tempo and nothing else."""
+    return rows[((np.arange(frames) + 0.5) * len(rows) / frames).astype(int)]

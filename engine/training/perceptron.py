@@ -1,0 +1,152 @@
+"""Training the bottleneck: Adam on the cross-entropy of each frame's tied state."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from engine.acoustics.simd import exp_of_negative
+from engine.acoustics.tying import SILENCE, UNIT, Tying
+from engine.arrays import Floats, Ints, vector_kernel
+from engine.frontend.bottleneck import TAPS, Bottleneck
+from engine.frontend.cepstra import cosines
+from engine.frontend.neighbours import neighbourhoods
+from engine.frontend.spectrum import Analysis
+from engine.training.shards import Speech
+
+_BATCH = 512
+_RATE = 2e-3
+_DECAY = 0.02
+_CHANNEL_NOISE = 0.15  # a random offset to each example's cepstra, in their standard deviations
+_PAUSES_KEPT = 0.4
+_MASKS_IN_BATCH = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """A bottleneck in training. Its weights lie in one vector, which `learn` changes in place."""
+
+    shape: tuple[int, int, int, int]  # width, layers, outputs, classes
+    spread: Floats  # (cepstra,) by which the inputs are divided
+    weights: Floats
+    momentum: Floats
+    energy: Floats
+
+    @classmethod
+    def start(cls, shape: tuple[int, int, int, int], spread: Floats) -> Self:
+        rng = np.random.default_rng(0)
+        size = sum(np.prod(part) for part in _shapes(shape, len(spread)))
+        learner = cls(shape, spread, *np.zeros((3, size), np.float32))
+        network, classifier, _ = learner.parts(learner.weights)
+        for matrix, gain in ((network.entry, 1.0), (network.hidden, 0.5), (network.exit, 1.0), (classifier, 1.0)):
+            matrix[:] = gain * rng.standard_normal(matrix.shape) / np.sqrt(matrix.shape[-2])
+        return learner
+
+    def parts(self, vector: Floats) -> tuple[Bottleneck, Floats, Floats]:
+        """Views of the network, and of the matrix and biases of the softmax that is only there to train it."""
+        shapes = _shapes(self.shape, len(self.spread))
+        pieces = np.split(vector, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
+        *network, classifier, priors = map(np.reshape, pieces, shapes, strict=True)
+        return Bottleneck(*network), classifier, priors
+
+    def bottleneck(self) -> Bottleneck:
+        network = self.parts(self.weights)[0]
+        entry = network.entry / np.tile(self.spread, len(TAPS))[:, None]
+        return Bottleneck(entry, network.hidden, network.biases, network.exit)
+
+    def learn(self, speech: Speech, tying: Tying, way: tuple[float, float], masks: Floats, rng: Generator) -> float:
+        """One pass over `speech`, from one share of the `way` through training to another. Gives the mean loss."""
+        cepstra, states = speech.cepstra, tying.states(speech.contexts)
+        masks = masks / self.spread
+        kept = np.flatnonzero((speech.contexts[:, UNIT] != SILENCE) | (rng.random(len(states)) < _PAUSES_KEPT))
+        batches = np.resize(rng.permutation(kept), (-(-len(kept) // _BATCH), _BATCH))
+        slopes, loss = np.empty_like(self.weights), 0.0
+        for batch, done in zip(batches, np.linspace(*way, len(batches), endpoint=False), strict=True):
+            inputs = neighbourhoods(cepstra, speech.starts, batch, TAPS).reshape(_MASKS_IN_BATCH, -1, len(self.spread))
+            inputs = (inputs @ rng.choice(masks, _MASKS_IN_BATCH)).reshape(_BATCH, len(TAPS), -1)
+            inputs += _CHANNEL_NOISE * rng.standard_normal((len(batch), 1, len(self.spread)), np.float32)
+            loss += self.gradient(inputs.reshape(len(batch), -1), states[batch], slopes)
+            _adam(self.weights, slopes, self.momentum, self.energy, np.float32(_RATE * min(done / 0.02, 1 - done)))
+        return loss / len(batches)
+
+    def gradient(self, inputs: Floats, states: Ints, slopes: Floats) -> float:
+        """Backpropagation: fill `slopes` with the gradient of the mean cross-entropy, and give that."""
+        (network, classifier, priors), (change, classifier_change, priors_change) = map(
+            self.parts, (self.weights, slopes)
+        )
+        layers = network.layers(inputs)
+        narrow = layers[-1][0] @ network.exit
+        error = narrow @ classifier
+        loss = _softmax_error(error, priors, states, priors_change)
+        np.matmul(narrow.T, error, out=classifier_change)
+        error = error @ classifier.T
+        np.matmul(layers[-1][0].T, error, out=change.exit)
+        error = error @ network.exit.T
+        for layer in reversed(range(len(layers))):
+            own_error = _where_active(error, layers[layer][1], change.biases[layer])
+            if layer:
+                np.matmul(layers[layer - 1][0].T, own_error, out=change.hidden[layer - 1])
+                error += own_error @ network.hidden[layer - 1].T
+        np.matmul(inputs.T, own_error, out=change.entry)
+        return loss
+
+
+def band_masks(analysis: Analysis) -> Floats:
+    """(masks, cepstra, cepstra): matrices that flatten a few neighbouring filters, so that no band is relied on.
+
+    Half of them do nothing.
+    """
+    analyse = cosines(analysis)
+    rebuild = np.linalg.pinv(analyse)
+    widest = max(1, analysis.filters // 6)
+    bands = [slice(low, low + size) for size in range(1, widest + 1) for low in range(analysis.filters - size + 1)]
+    masks = [np.eye(analysis.cepstra) - rebuild[:, band] @ analyse[band] for band in bands]
+    return np.array(masks + [np.eye(analysis.cepstra)] * len(masks), np.float32)
+
+
+def _shapes(shape: tuple[int, int, int, int], cepstra: int) -> list[tuple[int, ...]]:
+    width, layers, outputs, classes = shape
+    network = (len(TAPS) * cepstra, width), (layers - 1, width, width), (layers, width), (width, outputs)
+    return [*network, (outputs, classes), (classes,)]
+
+
+@vector_kernel
+def _softmax_error(logits: Floats, priors: Floats, states: Ints, totals: Floats) -> float:
+    """Turn `logits` into the gradient of the mean cross-entropy, and sum its rows into `totals`."""
+    totals[:] = 0
+    loss, share = 0.0, np.float32(1 / len(logits))
+    for frame, row in enumerate(logits):
+        top, mass = np.float32(-1e30), np.float32(0)
+        for i in range(len(row)):
+            row[i] += priors[i]
+            top = max(top, row[i])
+        for i in range(len(row)):
+            row[i] = exp_of_negative(row[i] - top)
+            mass += row[i]
+        loss -= np.log(row[states[frame]] / mass)
+        row[states[frame]] -= mass
+        for i in range(len(row)):
+            row[i] *= share / mass
+            totals[i] += row[i]
+    return loss / len(logits)
+
+
+@vector_kernel
+def _where_active(error: Floats, own: Floats, totals: Floats) -> Floats:
+    passed = np.empty_like(error)
+    totals[:] = 0
+    for frame in range(len(error)):
+        for i in range(error.shape[1]):
+            passed[frame, i] = error[frame, i] * np.float32(own[frame, i] > 0)
+            totals[i] += passed[frame, i]
+    return passed
+
+
+@vector_kernel
+def _adam(weights: Floats, slopes: Floats, momentum: Floats, energy: Floats, rate: np.float32) -> None:
+    """The tiny terms keep idle weights' averages from sinking into denormals, which are slow."""
+    for i in range(len(weights)):
+        momentum[i] += np.float32(0.1) * (slopes[i] + np.float32(1e-20) - momentum[i])
+        energy[i] += np.float32(0.005) * (slopes[i] * slopes[i] + np.float32(1e-16) - energy[i])
+        weights[i] -= rate * (momentum[i] / np.sqrt(energy[i]) + np.float32(_DECAY) * weights[i])

@@ -1,0 +1,98 @@
+"""Where training happens: a folder of shards and checkpoints, and an executor to map and sum over."""
+
+import hashlib
+import json
+import operator
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+
+import safetensors
+import safetensors.numpy
+from threadpoolctl import threadpool_limits
+
+from engine.errors import InputError
+from engine.training.corpus import Utterance
+from engine.training.shards import Shard
+from model_store.files import MANIFEST
+from model_store.tensors import Tensors, flatten, unflatten
+
+type Progress = Callable[[str, int, int], None]
+"""Takes the name of a stage, the steps done, and the steps that it has."""
+
+type Shards = list[Path]
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """Whatever is finished is kept under its name and not done again, so a killed run goes on where it was."""
+
+    folder: Path
+    executor: Executor
+    progress: Progress
+    backlog: int = 4  # results that may wait to be added up
+
+    def map[S, T](self, stage: str, job: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
+        self.progress(stage, 0, len(items))
+        for done, result in enumerate(self.executor.map(job, items, buffersize=self.backlog), 1):
+            self.progress(stage, done, len(items))
+            yield result
+
+    def total[S, T](self, stage: str, job: Callable[[S], T], items: Sequence[S]) -> T:
+        """The sum, always taken in the same order, so that the number of workers does not change the model."""
+        return reduce(operator.add, self.map(stage, job, items))
+
+    def shards[S](self, name: str, job: Callable[[S], Shard], items: Sequence[S]) -> Shards:
+        """Make a shard from each item."""
+        paths = [self.folder / f"{name}-{number}.safetensors" for number in range(len(items))]
+        missing = [(item, path) for item, path in zip(items, paths, strict=True) if not path.exists()]
+        if missing:
+            list(self.map(name, partial(_write, job), missing))
+        return paths
+
+    def keep[T](self, name: str, kind: type[T], make: Callable[[], T]) -> T:
+        """Make a dataclass of arrays."""
+        path = self.folder / f"{name}.safetensors"
+        if not path.exists():
+            tensors: Tensors = {}
+            outline = json.dumps(flatten(make(), tensors))
+            safetensors.numpy.save_file(tensors, path.with_suffix(".partial"), {"outline": outline})
+            path.with_suffix(".partial").replace(path)
+        with safetensors.safe_open(path, "numpy") as file:
+            return unflatten(kind, json.loads(file.metadata()["outline"]), safetensors.numpy.load_file(path))
+
+
+@contextmanager
+def open_workshop(
+    out: Path, settings: object, utterances: Sequence[Utterance], jobs: int | None, progress: Progress
+) -> Iterator[Workshop]:
+    """A workshop inside `out`. It holds people's voices, so it is private, and it is removed once the work is done.
+
+    What a killed run left is used only if the settings, the rows and the audio files are the same.
+    """
+    if (out / MANIFEST).exists():
+        raise InputError(f"{out} already holds a model. Choose another folder, or remove that one first.")
+    files = {utterance.audio: utterance.audio.stat() for utterance in utterances}
+    inputs = settings, list(utterances), [(status.st_size, status.st_mtime_ns) for status in files.values()]
+    private = out / ".training"
+    folder = private / hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    try:
+        if private.exists() and not folder.exists():
+            shutil.rmtree(private)
+        private.mkdir(0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write in {out}: {error.strerror}. Choose another folder.") from error
+    jobs = jobs or os.process_cpu_count() or 1
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(jobs) as executor:
+        yield Workshop(folder, executor, progress, backlog=2 * jobs)
+    shutil.rmtree(private)
+
+
+def _write[S](job: Callable[[S], Shard], order: tuple[S, Path]) -> None:
+    job(order[0]).write(order[1])

@@ -1,0 +1,62 @@
+"""A model's folder: `model.json`, `parameters.safetensors`, and `lexicon.txt` unless the words are English."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import safetensors.numpy
+
+from engine.errors import InputError, ModelError
+from engine.language.lexicon import Lexicon, read_lexicon, write_lexicon
+from engine.model import Model, Parameters
+from model_store.english import english_lexicon
+from model_store.tensors import Tensors, flatten, unflatten
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent
+MANIFEST, _TENSORS, _LEXICON = "model.json", "parameters.safetensors", "lexicon.txt"
+
+
+def write_model(folder: Path, description: str, lexicon: Lexicon, parameters: Parameters) -> None:
+    """The manifest goes last and holds the other files' checksums, so half a model never loads."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tensors: Tensors = {}
+    outline = flatten(parameters, tensors)
+    (folder / _TENSORS).write_bytes(safetensors.numpy.save(tensors))
+    names = [_TENSORS]
+    if lexicon is not english_lexicon():
+        write_lexicon(lexicon, folder / _LEXICON)
+        names.append(_LEXICON)
+    checksums = {name: _checksum((folder / name).read_bytes()) for name in names}
+    manifest = {"format": FORMAT, "description": description, "sha256": checksums, "parameters": outline}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_model(folder: Path) -> Model:
+    """The model takes the folder's name."""
+    name = folder.resolve().name
+    try:
+        return _read(folder, name)
+    except ModelError as error:
+        raise ModelError(f"The model {name!r} in {folder} {error}") from None
+    except (OSError, InputError, ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ModelError(f"The model {name!r} in {folder} is damaged ({cause}). Copy or train it again.") from error
+
+
+def _read(folder: Path, name: str) -> Model:
+    text = (folder / MANIFEST).read_bytes()
+    manifest = json.loads(text)
+    if manifest["format"] > FORMAT:
+        raise ModelError(f"has format {manifest['format']}, and this release reads up to {FORMAT}. Upgrade allears.")
+    files = {file: (folder / file).read_bytes() for file in (_TENSORS, _LEXICON) if file in manifest["sha256"]}
+    for file, content in files.items():
+        if _checksum(content) != manifest["sha256"][file]:
+            raise ModelError(f"is damaged: {file} does not match its checksum. Copy or train it again.")
+    parameters = unflatten(Parameters, manifest["parameters"], safetensors.numpy.load(files[_TENSORS]))
+    lexicon = read_lexicon(folder / _LEXICON) if _LEXICON in files else english_lexicon()
+    return Model(name, str(manifest["description"]), lexicon, parameters, _checksum(text)[:16])
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
