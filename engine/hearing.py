@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import Self
 
 from engine.adaptation.ages import GENERATIONS
-from engine.adaptation.router import BASE, Choice, generation_of
+from engine.adaptation.mllr import transform
+from engine.adaptation.router import BASE, Choice, generation_of, warped
+from engine.adaptation.speaker import Profile
 from engine.adaptation.vtln import Glimpse
 from engine.arrays import Floats
+from engine.enrolment.changes import scorer_for
 from engine.errors import LimitError
 from engine.frontend.features import project
 from engine.frontend.spectrum import Spectrum
@@ -55,6 +58,15 @@ class Hearing:
         frames = model.parameters.front_end.frames(spectrum, choice.warp or 0.0)
         scorers = {group: model.scorer(choice.variant(group)) for group in choice.groups}
         return cls(model, choice, project(frames, model.parameters.hmms.projection), scorers)
+
+    @classmethod
+    def adapted(cls, model: Model, spectrum: Spectrum, profile: Profile) -> Self:
+        """By the route that the profile's transforms were estimated on."""
+        choice = Choice(profile.method, (profile.variant.removesuffix(warped("")),), profile.warp)
+        features = cls.chosen(model, spectrum, choice).features
+        if "features" in profile.arrays:
+            features = transform(features, profile.arrays["features"])
+        return cls(model, choice, features, {choice.groups[0]: scorer_for(model, profile)})
 
     def search(self, graph: SearchGraph, beam: Beam) -> Heard | None:
         """The lattice of the group that fits best, so that one utterance keeps one set of Gaussians."""

@@ -12,6 +12,10 @@ from threadpoolctl import threadpool_limits
 from engine import transcription
 from engine.adaptation.ages import AgeBands
 from engine.adaptation.speaker import Facts, Method, Profile, Recording, Speaker
+from engine.adaptation.vtln import modal_warp
+from engine.enrolment.checking import check_recording
+from engine.enrolment.methods import estimate
+from engine.enrolment.study import Study
 from engine.errors import GrammarError, ModelError, UnknownNameError
 from engine.frontend.audio import Audio
 from engine.frontend.bandwidth import is_narrowband
@@ -27,6 +31,8 @@ __all__ = ["Recognizer", "Task"]
 
 WIDE, NARROW = "en-fast", "en-phone"
 """The default model for each bandwidth."""
+NARROW_DIGITS = "en-phone"
+"""The default for a grammar of digits alone on a telephone line."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +85,9 @@ class Recognizer:
 
     def choose_model(self, audio: Audio, task: Task | None = None, model: str | None = None) -> Model:
         """The named model, or else the best one for the audio's real bandwidth."""
-        return self._model(model or (NARROW if is_narrowband(audio) else WIDE))
+        if model or not is_narrowband(audio):
+            return self._model(model or WIDE)
+        return self._model(NARROW_DIGITS if task and task.digits_only and NARROW_DIGITS in self.models else NARROW)
 
     def recognize(
         self,
@@ -113,9 +121,26 @@ class Recognizer:
         speaker: Speaker | None = None,
     ) -> Hearing:
         spectrum = spectrum_of(audio, model.parameters.front_end.analysis)
-        facts = speaker.facts if speaker else Facts()
-        hearing = Hearing.routed(model, spectrum, routing, generation or self.ages.of(facts), facts.gender)
+        facts, profile = (speaker.facts, speaker.profile) if speaker else (Facts(), None)
+        if profile and profile.arrays:
+            hearing = Hearing.adapted(model, spectrum, profile)
+        else:
+            generation, warp = generation or self.ages.of(facts), profile.warp if profile else None
+            hearing = Hearing.routed(model, spectrum, routing, generation, facts.gender, warp)
         return replace(hearing, speaker=speaker.name) if speaker else hearing
+
+    def enrol(self, audio: Audio, text: str | None, *, facts: Facts = Facts(), task: Task | None = None) -> Recording:
+        """Check a recording. With no `text`, it is heard with `task` if there is one."""
+        model = self.choose_model(audio)
+        return check_recording(audio, self.hear(audio, model, speaker=Speaker("", facts)), text, task)
+
+    def adapt(self, model: str, facts: Facts, recordings: Sequence[Recording], method: Method = "auto") -> Profile:
+        return estimate(Study.of(self._model(model), recordings, self.ages.of(facts), facts.gender), method)
+
+    def speaker_warp(self, model: str, recordings: Sequence[Recording]) -> tuple[float, list[float]]:
+        """The mode of the recordings' supervised warps, and those warps."""
+        warps = Study.of(self._model(model), recordings).warps
+        return modal_warp(warps) if warps else 0.0, warps
 
     def _model(self, name: str) -> Model:
         if name not in self.models:

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
-from engine.arrays import Floats
 from engine.frontend.audio import Audio
 from engine.results import Generation
 
 type Method = Literal["auto", "vtln", "mllr", "fmllr", "map", "mllr+map"]
+type Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Profile:
     method: str  # the method in use, which `auto` resolves to
     warp: float | None
     variant: str  # the model's set of Gaussians that the arrays were estimated against
-    arrays: Mapping[str, Floats] = field(default_factory=dict)
+    arrays: Arrays = field(default_factory=dict)
 
     def pack_arrays(self) -> bytes:
         return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in self.arrays.items()})

@@ -1,0 +1,1 @@
+"""Learning one voice: checking its recordings, and estimating a profile from them."""
