@@ -25,7 +25,9 @@ def evaluate(
     ] = None,
     routing: Annotated[
         list[str] | None,
-        typer.Option(help="auto (default), none, cluster, generation, vtln or generation+vtln. Repeat to compare."),
+        typer.Option(
+            metavar="R", help="auto (default), none, cluster, generation, vtln or generation+vtln. Repeat to compare."
+        ),
     ] = None,
     generation: Annotated[str | None, typer.Option(help="Treat every speaker as child, adult or aged.")] = None,
     enrol: Annotated[

@@ -1,0 +1,51 @@
+"""Fitting confidence to what really happens: of the words given 0.9, nine in ten should be right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+
+from engine.arrays import Flags, Floats
+from engine.evaluation.errors import align_words
+from engine.hearing import Hearing
+from engine.search.confidence import EVIDENCE, Calibration
+from engine.task import Compiled
+from engine.transcription import evidence_of
+
+_RIDGE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The words heard in one utterance."""
+
+    evidence: Floats  # (words, len(EVIDENCE))
+    right: Flags  # (words,)
+
+    @classmethod
+    def of(cls, hearing: Hearing, compiled: Compiled, said: Sequence[str]) -> Self:
+        heard = hearing.search(compiled.graph, hearing.model.parameters.decoding.beam)
+        evidence = evidence_of(hearing, heard, compiled)
+        words = [heard.lattice.words[word] for word in heard.lattice.best.words] if heard and len(evidence) else []
+        return cls(evidence, np.array([one == other for one, other in align_words(said, words) if other], bool))
+
+
+def calibrate(conditions: Sequence[tuple[float, Sequence[Trial]]], threshold: float) -> Calibration:
+    """Maximum likelihood. Each condition counts for its given weight, however many words it has."""
+    evidence = np.vstack([trial.evidence for _, trials in conditions for trial in trials])
+    right = np.hstack([trial.right for _, trials in conditions for trial in trials])
+    sizes = [sum(len(trial.right) for trial in trials) for _, trials in conditions]
+    weights = np.repeat([weight / max(size, 50) for (weight, _), size in zip(conditions, sizes, strict=True)], sizes)
+
+    def fitted(flat: Floats) -> Calibration:
+        return Calibration(tuple(map(tuple, flat.reshape(2, -1).tolist())), threshold)
+
+    def loss(flat: Floats) -> float:
+        chances = fitted(flat).confidences(evidence)
+        surprise = -np.log(np.where(right, chances, 1 - chances) + 1e-9)
+        return float(np.average(surprise, weights=weights) + _RIDGE * flat @ flat)
+
+    start = 0.3 * np.eye(len(EVIDENCE))[[EVIDENCE.index("margin"), EVIDENCE.index("fit")]]
+    return fitted(minimize(loss, start.ravel()).x.round(3))
