@@ -46,6 +46,7 @@ def refusal(error: Exception) -> JSONResponse:
             return refusal(busy(f"The server's storage failed ({error.orig})."))
         case _:
             detail = "The server failed, through no fault of the request. Its log has the cause."
+            headers = {"Connection": "close"}  # uvicorn is about to, and the client must not send on it again
     return JSONResponse({"detail": detail}, status, headers)
 
 

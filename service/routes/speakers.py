@@ -92,7 +92,7 @@ async def list_speakers(request: Request) -> Response:
 @router.put(
     "/v1/speakers/{id}",
     response_model=SpeakerDetail,
-    openapi_extra=takes_json(SpeakerFacts, {"a child": {"age": 7, "gender": "f"}, "nothing known": {}}),
+    openapi_extra=takes_json(SpeakerFacts, {"the samples' voice": {"age": 34, "gender": "f"}, "a child": {"age": 7}}),
 )
 async def put_speaker(id: Id, request: Request) -> Response:
     """Make a speaker, or replace all the facts about one. Their recordings stay."""

@@ -8,7 +8,7 @@ import pytest
 
 from service.commands.serve import serve
 from service.settings import Settings
-from tests.service.serving import SAID, SAMPLE, allears, ok
+from tests.service.serving import CHOICES, SAID, SAMPLE, allears, ok, serving
 
 
 def test_it_prints_the_words_and_stores_nothing(tmp_path):
@@ -27,7 +27,7 @@ def test_json_is_the_servers_reply_for_a_stored_grammar_and_speaker(server):
 
 def test_a_bad_file_does_not_stop_the_others(tmp_path):
     grammar = tmp_path / "grammar.json"
-    grammar.write_text(json.dumps({"phrases": [SAID, "good night"]}))
+    grammar.write_text(json.dumps({"phrases": CHOICES}))
     status, printed, complaints = allears("recognize", tmp_path / "gone.wav", grammar, SAMPLE, "--grammar", grammar)
     assert (status, printed) == (1, f"{SAMPLE}\t{SAID}\n")
     assert [line.split(": ")[1] for line in complaints.splitlines()] == [str(tmp_path / "gone.wav"), str(grammar)]
@@ -50,6 +50,16 @@ def test_bad_input_is_one_clear_message(tmp_path, arguments, reason):
     assert (status, printed) == (1, "")
     assert complaint.startswith("allears: ")
     assert reason in complaint
+
+
+def test_a_group_model_is_adapted_and_then_served_under_its_folders_name(tmp_path):
+    out = tmp_path / "models" / "our-school"
+    status, printed, progress = allears("adapt", "en-fast", SAMPLE.with_name("samples.csv"), "--out", out)
+    assert status == 0, progress
+    assert f"Wrote {out}" in printed
+    with serving(tmp_path, "--models", out.parent) as server:
+        result = ok(server.recognize(model="our-school", phrases=CHOICES))
+    assert (result["text"], result["route"]["model"]) == (SAID, "our-school")
 
 
 def test_a_damaged_model_stops_the_server_by_name(tmp_path):

@@ -18,7 +18,7 @@ def test_every_example_works_in_the_order_of_the_page(server):
         query = {p["name"]: first_example(p["schema"]) for p in parameters if p["in"] == "query"}
         match operation.get("requestBody", {}).get("content"):
             case {"application/json": {"examples": examples}}:
-                bodies = [{"json": example["value"]} for example in examples.values()]
+                bodies = [{"json": example["value"]} for example in reversed(examples.values())]  # the first stays
             case {"multipart/form-data": {"schema": {"properties": {"audio": {"format": "binary"}, **fields}}}}:
                 data = {name: first_example(schema) for name, schema in fields.items()}
                 bodies = [{"data": data, "files": {"audio": SAMPLE.read_bytes()}}]

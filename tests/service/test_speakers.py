@@ -3,12 +3,12 @@ import pytest
 
 from engine.language.numbers import DIGITS
 from model_store.english import english_lexicon
-from tests.service.serving import SAID, ok, refused, take, wav
+from tests.service.serving import CHOICES, SAID, ok, refused, take, wav
 
 
 def test_a_speaker_is_made_enrolled_adapted_heard_and_erased(server):
-    made = ok(server.http.put("/v1/speakers/ada", json={"age": 7, "gender": "f"}))
-    assert (made["age"], made["enrollments"], made["method"]) == (7, [], None)
+    made = ok(server.http.put("/v1/speakers/ada", json={"age": 34, "gender": "f"}))
+    assert (made["age"], made["enrollments"], made["method"]) == (34, [], None)
     assert "no recordings" in refused(server.http.post("/v1/speakers/ada/adapt"), 409)
 
     first, second = (ok(server.enrol("ada", take(seed))) for seed in range(2))
@@ -19,7 +19,7 @@ def test_a_speaker_is_made_enrolled_adapted_heard_and_erased(server):
     assert speaker["enrollments"] == [first, second]
     assert speaker["speech_seconds"] == pytest.approx(first["speech_seconds"] + second["speech_seconds"], abs=0.01)
 
-    heard = ok(server.recognize(speaker="ada"))
+    heard = ok(server.recognize(speaker="ada", phrases=CHOICES))
     assert (heard["text"], heard["route"]["speaker"]) == (SAID, "ada")
 
     ok(server.http.delete(f"/v1/speakers/ada/enrollments/{first['id']}"))
@@ -38,14 +38,15 @@ def test_one_enrolment_serves_every_model(server, method):
     ok(server.enrol(name))
     ok(server.http.post(f"/v1/speakers/{name}/adapt", json={"method": method}))
     models = {model["name"] for model in ok(server.http.get("/v1/models"))["models"]}
-    assert {ok(server.recognize(speaker=name, model=model))["text"] for model in models} == {SAID}
+    assert {ok(server.recognize(speaker=name, model=model, phrases=CHOICES))["text"] for model in models} == {SAID}
     speaker = ok(server.http.get(f"/v1/speakers/{name}"))
     assert ({profile["model"] for profile in speaker["profiles"]}, speaker["requested_method"]) == (models, method)
 
 
 def test_enrolment_with_no_text_is_heard_with_the_grammar(server):
     ok(server.http.put("/v1/speakers/cy"))
-    enrollment = ok(server.send("/v1/speakers/cy/enrollments", grammar="digits"))
+    ok(server.http.put("/v1/grammars/choices", json={"phrases": CHOICES}))
+    enrollment = ok(server.send("/v1/speakers/cy/enrollments", grammar="choices"))
     assert (enrollment["text"], enrollment["supervised"]) == (SAID, False)
 
 
@@ -57,10 +58,10 @@ def test_wrong_text_and_silence_are_refused_and_not_kept(server):
 
 
 def test_new_facts_replace_the_old_and_keep_the_recordings(server):
-    ok(server.http.put("/v1/speakers/Åsa Ö", json={"age": 9, "height_cm": 130}))
+    ok(server.http.put("/v1/speakers/Åsa Ö", json={"age": 39, "height_cm": 130}))
     ok(server.enrol("Åsa Ö"))
-    speaker = ok(server.http.put("/v1/speakers/Åsa Ö", json={"age": 10}))
-    assert (speaker["id"], speaker["age"], speaker["height_cm"], len(speaker["enrollments"])) == ("Åsa Ö", 10, None, 1)
+    speaker = ok(server.http.put("/v1/speakers/Åsa Ö", json={"age": 40}))
+    assert (speaker["id"], speaker["age"], speaker["height_cm"], len(speaker["enrollments"])) == ("Åsa Ö", 40, None, 1)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from engine.errors import InputError
 from service.options import AdaptOptions, EnrolOptions, SpeakerFacts
 from service.storage.database import FILE_NAME, MIGRATIONS, Database
 from service.storage.tables import REVISION, metadata
-from tests.service.serving import SAID, ok, serving, take
+from tests.service.serving import CHOICES, SAID, ok, serving, take
 
 
 def query(data, sql):
@@ -36,7 +36,7 @@ def found(pieces, data):
 
 def test_no_byte_of_an_erased_recording_or_speaker_is_left(service):
     data = service.settings.data
-    service.put_speaker("adalheidis", SpeakerFacts(age=7))
+    service.put_speaker("adalheidis", SpeakerFacts(age=34))
     service.enrol("adalheidis", take(0), EnrolOptions(text=SAID))
     first = traces(data)
     second = service.enrol("adalheidis", take(1), EnrolOptions(text=SAID))
@@ -54,7 +54,7 @@ def test_no_byte_of_an_erased_recording_or_speaker_is_left(service):
 
 def test_recognition_writes_nothing(server):
     before = {path: path.read_bytes() for path in server.data.rglob("*")}
-    ok(server.recognize(take(2), phrases=[SAID, "no"]))
+    ok(server.recognize(take(2), phrases=CHOICES))
     assert {path: path.read_bytes() for path in server.data.rglob("*")} == before
 
 
@@ -96,8 +96,8 @@ def test_what_was_acknowledged_survives_a_kill(tmp_path):
             progress.release(4)
 
     with serving(tmp_path) as server, ThreadPoolExecutor() as pool:
-        ok(server.http.put("/v1/grammars/pin", json={"phrases": [SAID, "one two three"]}))
-        ok(server.http.put("/v1/speakers/ada", json={"age": 7}))
+        ok(server.http.put("/v1/grammars/pin", json={"phrases": CHOICES}))
+        ok(server.http.put("/v1/speakers/ada", json={"age": 34}))
         clients = [pool.submit(keep_enrolling, server) for _ in range(3)]
         for _ in range(4):
             progress.acquire()
@@ -108,7 +108,7 @@ def test_what_was_acknowledged_survives_a_kill(tmp_path):
     with serving(tmp_path) as server:
         speaker = ok(server.http.get("/v1/speakers/ada"))
         assert set(acknowledged) <= {enrollment["id"] for enrollment in speaker["enrollments"]}
-        assert (speaker["age"], speaker["requested_method"]) == (7, "vtln")
+        assert (speaker["age"], speaker["requested_method"]) == (34, "vtln")
         assert ok(server.recognize(grammar="pin", speaker="ada"))["text"] == SAID
         assert query(server.data, "PRAGMA integrity_check") == [("ok",)]
 
@@ -119,7 +119,7 @@ def test_calls_that_race_over_two_workers_see_whole_changes(tmp_path):
         calls = {
             "enrol": lambda: server.enrol("ada"),
             "adapt": lambda: server.http.post("/v1/speakers/ada/adapt"),
-            "recognize": lambda: server.recognize(speaker="ada"),
+            "recognize": lambda: server.recognize(speaker="ada", phrases=CHOICES),
             "get": lambda: server.http.get("/v1/speakers/ada"),
             "delete": lambda: server.http.delete("/v1/speakers/ada"),
         }

@@ -29,7 +29,7 @@ def count_profiles(service):
 
 @pytest.fixture(autouse=True)
 def ada(service):
-    service.put_speaker("ada", SpeakerFacts(age=7))
+    service.put_speaker("ada", SpeakerFacts(age=34))
     enrol(service, 0)
 
 
@@ -73,13 +73,13 @@ def test_a_profile_is_estimated_once_after_each_change(service, twin, estimates)
     hear()
     second = enrol(twin, 1)
     hear()
-    twin.put_speaker("ada", SpeakerFacts(age=7))
+    twin.put_speaker("ada", SpeakerFacts(age=34))
     hear()
-    twin.put_speaker("ada", SpeakerFacts(age=8))
+    twin.put_speaker("ada", SpeakerFacts(age=35))
     hear()
     twin.erase("ada", second.id)
     hear()
-    assert estimates == [(7, 1, "auto"), (7, 1, "vtln"), (7, 2, "vtln"), (8, 2, "vtln"), (8, 1, "vtln")]
+    assert estimates == [(34, 1, "auto"), (34, 1, "vtln"), (34, 2, "vtln"), (35, 2, "vtln"), (35, 1, "vtln")]
 
 
 def test_a_changed_model_adapts_again(service, twin, estimates):
