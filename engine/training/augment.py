@@ -18,6 +18,7 @@ from engine.frontend.audio import Audio
 from engine.frontend.spectrum import FRAMES_PER_SECOND
 from engine.training import channels
 from engine.training.shards import Take
+from engine.training.stopping import check_stop
 
 type _Chance = Annotated[float, Field(ge=0, le=1)]
 
@@ -27,7 +28,7 @@ _LONGEST_PAD = 15  # frames
 
 @dataclass(frozen=True)
 class Augmentation:
-    copies: Annotated[float, Field(ge=0)] = 0  # hours of copies for each hour of speech
+    copies: Annotated[float, Field(ge=0, le=30)] = 0  # hours of copies for each hour of speech
     warp: Annotated[float, Field(ge=0, le=0.1)] = 0.02  # the spread of a random warp
     speed: _Chance = 0.5
     tempo: _Chance = 0.5
@@ -86,6 +87,7 @@ def _alone(take: Take, word: tuple[int, int], speech: tuple[int, int], rng: Gene
 def _altered(
     take: Take, slower: tuple[float, float], noises: Sequence[Audio], chances: Augmentation, rng: Generator
 ) -> Take:
+    check_stop()
     audio = take.audio
     if audio.duration < 0.1:
         return take

@@ -44,11 +44,13 @@ class Utterance:
             raise CorpusError(f"{self.origin}: {self.audio}: {error}") from error
 
 
-def read_corpora(paths: Iterable[Path], *, lexicon: Lexicon | None = None) -> list[Utterance]:
+def read_corpora(
+    paths: Iterable[Path], *, lexicon: Lexicon | Callable[[Sequence[Utterance]], Lexicon] | None = None
+) -> list[Utterance]:
     """Read manifests and Kaldi data directories.
 
     Where a row cannot be read, the CorpusError also has all that `check_corpus` would find with `lexicon`,
-    so that one round of mending is enough. Otherwise no audio file is opened.
+    or with the one that it picks for the rows, so that one round of mending is enough. Otherwise no audio is opened.
     """
     faults: list[str] = []
     utterances: list[Utterance] = []
@@ -58,7 +60,7 @@ def read_corpora(paths: Iterable[Path], *, lexicon: Lexicon | None = None) -> li
         except CorpusError as error:
             faults.append(str(error))
     if faults:
-        raise _refusal([*faults, *_content_faults(utterances, lexicon)])
+        raise _refusal([*faults, *_content_faults(utterances, lexicon(utterances) if callable(lexicon) else lexicon)])
     return list(_with_unique_ids(utterances))
 
 

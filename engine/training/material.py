@@ -18,6 +18,7 @@ from engine.frontend.spectrum import Analysis, spectrum_of
 from engine.training.augment import Augmentation, augmented, copies_of, stretched
 from engine.training.corpus import Utterance
 from engine.training.shards import Piece, Speech, Take, Waveforms
+from engine.training.stopping import check_stop
 from engine.training.workshop import Shards, Workshop
 
 _SHARD_SECONDS = 900
@@ -77,7 +78,11 @@ class Material:
 
 
 def _decode(rate: Hertz, draw: dict[int, Utterance]) -> Waveforms:
-    return Waveforms.of([Take(row, utterance.load().resampled(rate)) for row, utterance in draw.items()])
+    takes = []
+    for row, utterance in draw.items():
+        check_stop()
+        takes.append(Take(row, utterance.load().resampled(rate)))
+    return Waveforms.of(takes)
 
 
 def _copy(

@@ -1,17 +1,19 @@
 """Maximum-likelihood estimation of mixtures and transitions, and mixture splitting."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.acoustics.gaussians import Gaussians
-from engine.acoustics.statistics import Statistics
+from engine.acoustics.statistics import Posteriors, Statistics, accumulate, moments
 from engine.acoustics.tying import NEXT, SKIP, STAY, STEP, UNIT, Tying
 from engine.arrays import Floats, Ints
 
 FRAMES_PER_GAUSSIAN = 20
 """A Gaussian is not split off for less."""
 _FEWEST_FRAMES = 3.0
+_MOST_FRAMES = 80_000  # that one mixture is fitted to
 _VARIANCE_FLOOR = 0.01  # of the variance of all the speech
 _POOLED_FRAMES = 5.0  # the weight of the mean variance within a Gaussian, as a prior
 
@@ -66,6 +68,36 @@ def split(gaussians: Gaussians, sizes: Ints, rng: np.random.Generator) -> Gaussi
             gaussians.starts + np.append(0, np.cumsum(wanted)),
         )
     return gaussians
+
+
+def fit_mixture(frames: Floats, size: int) -> Gaussians:
+    """One mixture of up to `size` Gaussians."""
+    rng = np.random.default_rng(0)
+    frames = rng.permutation(frames)[:_MOST_FRAMES]
+    size = min(size, 1 + len(frames) // (2 * FRAMES_PER_GAUSSIAN))
+    everything = Posteriors.certain(np.zeros(len(frames), int))
+    mixture = single_gaussians(moments(frames, everything, 1))
+    for done in range(2 * size.bit_length() + 2):
+        mixture = split(mixture, np.array([min(size, 2 << done // 2)]), rng)
+        mixture = maximum_likelihood(mixture, accumulate(mixture, frames, everything))
+    return mixture
+
+
+def joined(mixtures: Sequence[Gaussians]) -> Gaussians:
+    """One state for each of the mixtures."""
+    return Gaussians(
+        np.vstack([mixture.means for mixture in mixtures]),
+        np.vstack([mixture.variances for mixture in mixtures]),
+        np.hstack([mixture.weights for mixture in mixtures]),
+        np.cumsum([0, *(len(mixture.weights) for mixture in mixtures)]),
+    )
+
+
+def of_states(gaussians: Gaussians, states: Ints) -> Gaussians:
+    """Copies of the mixtures of these states, in this order."""
+    rows = np.concatenate([np.arange(*gaussians.starts[state : state + 2]) for state in states])
+    starts = np.cumsum([0, *np.diff(gaussians.starts)[states]])
+    return Gaussians(gaussians.means[rows], gaussians.variances[rows], gaussians.weights[rows], starts)
 
 
 def count_transitions(contexts: Ints, tying: Tying) -> Floats:

@@ -1,33 +1,31 @@
 """Boosted MMI (Povey et al., 2008): make each utterance's own alignment outscore whatever else it could be."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.hmms import Hmms
 from engine.acoustics.statistics import Posteriors, Statistics, accumulate
 from engine.arrays import Floats
-from engine.language.graph import WordGraph
 from engine.search.decode import CHUNK
-from engine.search.graph import SearchGraph, Weights, compile_graph
+from engine.search.graph import SearchGraph, Weights
 from engine.search.viterbi import Beam, Search
 from engine.training.mixtures import within_states
 from engine.training.shards import Speech
 from engine.training.transcripts import Transcripts
 
-_VOCABULARY = 4000
-
 
 @dataclass(frozen=True)
 class Mmi:
-    rounds: int = 0
-    scale: float = 0.07  # of the acoustic scores
-    boost: float = 0.1  # for each frame in the wrong unit
-    smoothing: float = 50.0  # frames' worth of pull towards the last round's Gaussian
-    caution: float = 2.0  # Povey's E: more is a shorter step
+    rounds: Annotated[int, Field(ge=0, le=50)] = 0
+    scale: Annotated[float, Field(ge=0.005, le=1)] = 0.07  # of the acoustic scores
+    boost: Annotated[float, Field(ge=0, le=1)] = 0.1  # for each frame in the wrong unit
+    smoothing: Annotated[float, Field(gt=0)] = 50.0  # frames' worth of pull towards the last round's Gaussian
+    caution: Annotated[float, Field(gt=0)] = 2.0  # Povey's E: more is a shorter step
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +41,7 @@ class Contest:
 
 def rival_graph(transcripts: Transcripts, hmms: Hmms, settings: Mmi) -> SearchGraph:
     """A loop of the corpus's words. It is kept weak, so that the model learns the sounds and not the texts."""
-    words, counts = zip(
-        *Counter(word for said in transcripts.words for word in said).most_common(_VOCABULARY), strict=True
-    )
-    chances = np.array(counts, np.float32) ** 0.7
-    zeros = np.zeros(len(words), np.int32)
-    each = np.arange(len(words), dtype=np.int32)
-    loop = WordGraph(words, zeros, zeros, each, np.log(chances / chances.sum()), np.zeros(1, np.float32))
-    return compile_graph(loop, transcripts.spellings, hmms.tying, Weights(language=0.8 / settings.scale))
+    return transcripts.loop(hmms.tying, Weights(language=0.8 / settings.scale), power=0.7)
 
 
 def contest(hmms: Hmms, graph: SearchGraph, settings: Mmi, shard: Path) -> Contest:

@@ -34,11 +34,21 @@ class Size:
         return np.clip(np.minimum(sizes, frames // mixtures.FRAMES_PER_GAUSSIAN), 1, None).astype(np.int64)
 
 
-def first_gaussians(shop: Workshop, stage: str, projection: Floats, tying: Tying, shards: Shards) -> Hmms:
+def first_gaussians(
+    shop: Workshop, stage: str, projection: Floats, tying: Tying, shards: Shards, *, shared: bool = False
+) -> Hmms:
     """One Gaussian for each state, and the transitions, from the alignments."""
     stats = shop.total(stage, partial(_state_statistics, projection, tying), shards)
+    return Hmms(projection, transitions(shop, stage, tying, shards, shared=shared), mixtures.single_gaussians(stats))
+
+
+def transitions(shop: Workshop, stage: str, tying: Tying, shards: Shards, *, shared: bool) -> Tying:
+    """Where they are `shared`, a unit has the same transitions in every context."""
     counts = shop.total(stage, partial(_transitions, tying), shards)
-    return Hmms(projection, mixtures.with_transitions(tying, counts), mixtures.single_gaussians(stats))
+    if shared:
+        steps = np.unique(tying.owners, axis=0, return_inverse=True)[1]
+        counts = np.column_stack([np.bincount(steps, column)[steps] for column in counts.T])
+    return mixtures.with_transitions(tying, counts)
 
 
 def statistics(shop: Workshop, stage: str, hmms: Hmms, shards: Shards, rows: Flags | None = None) -> Statistics:
@@ -51,7 +61,7 @@ def grow(shop: Workshop, stage: str, hmms: Hmms, shards: Shards, size: Size, rou
     rng = np.random.default_rng(0)
     first, splitting = np.diff(hmms.gaussians.starts), max(1, 2 * rounds // 3)
     for done in range(1, rounds + 1):
-        stats = statistics(shop, f"{stage} {done}/{rounds}", hmms, shards)
+        stats = statistics(shop, stage, hmms, shards)
         gaussians = mixtures.maximum_likelihood(hmms.gaussians, stats)
         if done <= splitting:
             gaussians = towards(gaussians, stats, hmms.tying, size, first, done / splitting, rng)

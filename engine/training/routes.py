@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.hmms import Hmms
 from engine.adaptation.ages import GENERATIONS
 from engine.adaptation.router import BASE, GENDERS, Router, generation_of
@@ -73,14 +72,6 @@ def make_router(
     auto = "+".join(step for step in voices.auto.split("+") if step in possible) or "none"
     distrusted = ("aged",) if "adult" in groups and not voices.trust_aged else ()
     return replace(router, warper=warper, auto=auto, distrusted=distrusted)
-
-
-def find_neutral_voice(stages: Stages, front_end: FrontEnd) -> Gaussians:
-    def train() -> Gaussians:
-        sample = stages.material.sample(stages.material.audio, hours=3)
-        return selectors.neutral_voice(selectors.glimpses(stages.shop, front_end, sample, warped=True))
-
-    return stages.shop.keep("neutral voice", Gaussians, train)
 
 
 def _cluster(stages: Stages, monophones: Hmms, aligned: Shards, children: Flags) -> Clusters:

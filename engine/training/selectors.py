@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from engine.acoustics.gaussians import Gaussians
-from engine.acoustics.statistics import Posteriors, accumulate, moments
 from engine.adaptation.router import Selector
 from engine.adaptation.vtln import NEUTRAL, Glimpse, candidate_fits
 from engine.arrays import Flags, Floats
@@ -23,7 +22,6 @@ type Glimpses = list[tuple[int, Floats]]
 _COMPONENTS = 64
 _NEUTRAL_COMPONENTS = 128
 _NEUTRAL_CEPSTRA = 13
-_MOST_FRAMES = 80_000
 _EVIDENCE_FRAMES = 8  # what a glimpse counts for, against a group's share of the corpus
 
 
@@ -39,7 +37,7 @@ def neutral_voice(seen: Glimpses) -> Gaussians:
         frames = [
             cepstra[:, candidate, :_NEUTRAL_CEPSTRA] for (_, cepstra), candidate in zip(seen, chosen, strict=True)
         ]
-        voice = _mixture(np.vstack(frames), size)
+        voice = mixtures.fit_mixture(np.vstack(frames), size)
         chosen = [int(candidate_fits(cepstra, voice).argmax()) for _, cepstra in seen]
     return voice
 
@@ -47,13 +45,7 @@ def neutral_voice(seen: Glimpses) -> Gaussians:
 def selector(seen: Glimpses, groups: Mapping[str, Flags]) -> Selector:
     """A maximum-likelihood mixture for each group, from its speech alone. `groups` flags rows of the corpus."""
     frames = {name: own for name, rows in groups.items() if (own := [c for row, c in seen if rows[row]])}
-    each = [_mixture(np.vstack(own), _COMPONENTS) for own in frames.values()]
-    joined = Gaussians(
-        np.vstack([mixture.means for mixture in each]),
-        np.vstack([mixture.variances for mixture in each]),
-        np.hstack([mixture.weights for mixture in each]),
-        np.cumsum([0, *(len(mixture.weights) for mixture in each)]),
-    )
+    joined = mixtures.joined([mixtures.fit_mixture(np.vstack(own), _COMPONENTS) for own in frames.values()])
     counts = np.array([len(own) for own in frames.values()])
     return Selector(tuple(frames), joined, np.log(counts.max() / counts) / _EVIDENCE_FRAMES)
 
@@ -62,15 +54,3 @@ def _glimpses(front_end: FrontEnd, warped: bool, shard: Path) -> Glimpses:
     takes = Waveforms.read(shard).takes(front_end.analysis.rate)
     each = ((take.row, Glimpse(spectrum_of(take.audio, front_end.analysis), front_end).cepstra) for take in takes)
     return [(row, cepstra if warped else cepstra[:, NEUTRAL].copy()) for row, cepstra in each]
-
-
-def _mixture(frames: Floats, size: int) -> Gaussians:
-    rng = np.random.default_rng(0)
-    frames = rng.permutation(frames)[:_MOST_FRAMES]
-    size = min(size, 1 + len(frames) // (2 * mixtures.FRAMES_PER_GAUSSIAN))
-    everything = Posteriors.certain(np.zeros(len(frames), int))
-    mixture = mixtures.single_gaussians(moments(frames, everything, 1))
-    for done in range(2 * size.bit_length() + 2):
-        mixture = mixtures.split(mixture, np.array([min(size, 2 << done // 2)]), rng)
-        mixture = mixtures.maximum_likelihood(mixture, accumulate(mixture, frames, everything))
-    return mixture

@@ -14,6 +14,7 @@ from engine.acoustics.statistics import Posteriors
 from engine.arrays import Flags, Floats, Hertz, Ints
 from engine.frontend.audio import Audio
 from engine.frontend.features import project
+from engine.training.stopping import check_stop
 
 NO_CONTEXTS = np.empty((0, 5), np.int16)
 
@@ -35,7 +36,9 @@ class Shard:
 
     def spans(self) -> Iterator[tuple[int, slice]]:
         """Each utterance's row, and where it lies in the shard."""
-        return zip(self.rows.tolist(), (slice(*span) for span in pairwise(self.starts.tolist())), strict=True)
+        for row, span in zip(self.rows.tolist(), pairwise(self.starts.tolist()), strict=True):
+            check_stop()
+            yield row, slice(*span)
 
 
 @dataclass(frozen=True, eq=False)

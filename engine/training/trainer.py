@@ -14,22 +14,22 @@ from engine.arrays import Floats
 from engine.errors import CorpusError
 from engine.frontend.audio import audio_duration
 from engine.frontend.bandwidth import is_narrowband
-from engine.frontend.features import FrontEnd, delta_projection
 from engine.frontend.spectrum import Analysis
-from engine.language.lexicon import read_lexicon
-from engine.model import Parameters
-from engine.training import passes, routes
+from engine.language.lexicon import Lexicon, read_lexicon
+from engine.model import Model, Parameters
+from engine.training import routes
 from engine.training.aids import prepare_aids
 from engine.training.corpus import Utterance, check_corpus, read_corpora
+from engine.training.cutting import cut_words, words_of
 from engine.training.material import Material
-from engine.training.recipe import read_recipe
+from engine.training.recipe import Recipe, read_recipe
+from engine.training.seeding import SeededStages
 from engine.training.shards import Speech
 from engine.training.stages import Stages
-from engine.training.units import take_inventory
+from engine.training.units import default_lexicon, take_inventory
 from engine.training.variants import Group, adapt_groups, sharpened
 from engine.training.workshop import Progress, Shards, open_workshop
-from model_store.english import english_lexicon
-from model_store.files import write_model
+from model_store.files import MANIFEST, SHIPPED, read_model, write_model
 
 
 @dataclass(frozen=True)
@@ -50,75 +50,106 @@ def train(
     corpora: Sequence[Path],
     out: Path,
     *,
-    recipe: str | None = None,
+    recipe: str | Recipe | None = None,
     lexicon: Path | None = None,
     jobs: int | None = None,
     progress: Progress = lambda *_: None,
 ) -> TrainingReport:
     """Run again with the same inputs after a kill, it goes on where it was."""
-    plan, words = read_recipe(recipe), read_lexicon(lexicon) if lexicon else english_lexicon()
-    utterances = read_corpora(corpora, lexicon=words)
-    check_corpus(utterances, words)
-    inventory = take_inventory(utterances, words, plan.units)
-    if not inventory.transcripts.spellings:
+    plan = read_recipe(recipe) if isinstance(recipe, str) else recipe or Recipe()
+    source = _model("start_from", plan.start_from) if plan.start_from else None
+    cutter = _model("cut.model", plan.cut.model) if plan.cut else None
+    if lexicon and (source or cutter):
+        raise CorpusError("A recipe with `start_from` or `cut` uses that model's own lexicon. Leave the lexicon out.")
+    given = read_lexicon(lexicon) if lexicon else next((model.lexicon for model in (source, cutter) if model), None)
+
+    def lexicon_for(utterances: Sequence[Utterance]) -> Lexicon:
+        return given or default_lexicon(utterances, plan.units.english)
+
+    utterances = read_corpora(corpora, lexicon=lexicon_for)
+    check_corpus(utterances, words := lexicon_for(utterances))
+    if not any(utterance.text for utterance in utterances):
         raise CorpusError("No row of the corpus has any text. Give the words of each recording.")
-    with open_workshop(out, (plan, inventory.transcripts.spellings), utterances, jobs, progress) as shop:
-        material = Material(shop, utterances, durations(utterances), plan.analysis or _analysis_for(utterances))
-        parameters, aligned = build(Stages(plan, material, inventory))
+    description = plan.description or f"Trained on {', '.join(dict.fromkeys(u.corpus for u in utterances))}"
+    settings = plan, lexicon and lexicon.read_bytes(), [model.fingerprint for model in (source, cutter) if model]
+    with open_workshop(out, settings, utterances, jobs, progress) as shop:
+        uncut: list[str] = []
+        seeded: list[str] = []
+        if plan.cut and cutter:
+            with shop.stage("Cutting out words"):
+                utterances, uncut = cut_words(shop, utterances, plan.cut, cutter)
+            seeded = words_of(plan.cut, source) if source else []
+        inventory = take_inventory(utterances, words, plan.units, seeded)
+        analysis = source.parameters.front_end.analysis if source else plan.analysis or _analysis_for(utterances)
+        material = Material(shop, utterances, durations(utterances), analysis)
+        stages = SeededStages(plan, material, inventory, source) if source else Stages(plan, material, inventory)
+        parameters, aligned = build(stages)
         report = TrainingReport.of(material, aligned, parameters.hmms.gaussians)
-        description = plan.description or f"Trained on {', '.join(dict.fromkeys(u.corpus for u in utterances))}"
         write_model(out, description, inventory.lexicon, parameters)
-    return report
+    return replace(report, unaligned=list(dict.fromkeys(uncut + report.unaligned)))
 
 
 def build(stages: Stages) -> tuple[Parameters, Shards]:
     """The model, and the corpus as it was aligned."""
     recipe, material, shop = stages.recipe, stages.material, stages.shop
-    front_end = shop.keep("front end", FrontEnd, material.front_end)
-    unaligned = material.cepstra("cepstra", material.audio, front_end)
+    with shop.stage("Reading the audio", passes=2):
+        front_end = stages.front_end()
+        unaligned = stages.first_frames(front_end)
     monophones = stages.monophones(unaligned)
+    if recipe.units.climb:
+        stages = replace(stages, inventory=replace(stages.inventory, tying=monophones.tying))
     aligner, aligned = stages.alignments(monophones, unaligned)
 
     # The speech is seen in two views, as it is and warped, and every group has Gaussians for each.
-    audio = material.with_copies(aligned, recipe.augmentation)
-    jitter = recipe.augmentation.warp if recipe.augmentation.copies else 0.0
-    views = {BASE: material.cepstra("plain", audio, front_end, jitter=jitter)}
-    neutral_voice = routes.find_neutral_voice(stages, front_end) if recipe.voices.vtln else None
-    if neutral_voice:
-        views[warped(BASE)] = material.cepstra("warped", audio, front_end, neutral_voice, jitter / 2)
-    cepstra = dict(views)
-    if recipe.bottleneck.epochs:
-        bottleneck = stages.bottleneck([shard for shards in zip(*views.values(), strict=True) for shard in shards])
-        views = {name: material.through(f"{name} features", bottleneck, shards) for name, shards in views.items()}
+    with shop.stage("Copying and warping", passes=4):
+        audio = material.with_copies(aligned, stages.augmentation)
+        jitter = recipe.augmentation.warp if recipe.augmentation.copies else 0.0
+        cepstra = {BASE: material.cepstra("plain", audio, front_end, jitter=jitter)}
+        if neutral_voice := stages.neutral_voice(front_end):
+            cepstra[warped(BASE)] = material.cepstra("warped", audio, front_end, neutral_voice, jitter / 2)
+    views = cepstra
+    if bottleneck := stages.bottleneck([shard for shards in zip(*views.values(), strict=True) for shard in shards]):
+        with shop.stage("Applying the bottleneck", passes=len(views)):
+            views = {name: material.through(f"{name} features", bottleneck, shards) for name, shards in views.items()}
         front_end = replace(front_end, bottleneck=bottleneck)
     mixed = [each[number % len(each)] for number, each in enumerate(zip(*views.values(), strict=True))]
     trunk = stages.trunk(aligner, mixed)
     sharp = stages.boosted_mmi(trunk, mixed)
 
-    groups = routes.find_groups(stages, monophones, aligned)
-    everyone = {BASE: Group(np.ones(len(material.utterances), bool))}
+    with shop.stage("Grouping voices", passes=15):
+        groups = routes.find_groups(stages, monophones, aligned)
+    everyone = {BASE: Group(np.ones(len(material.utterances), bool))} | groups
     found: dict[str, Gaussians] = {}
-    for view, shards in views.items():
-        for name, gaussians in adapt_groups(shop, view, trunk, shards, everyone | groups, recipe.voices.tau).items():
-            found[name if view == BASE else warped(name)] = sharpened(gaussians, trunk.gaussians, sharp.gaussians)
+    with shop.stage("Adapting to each group", passes=2 * len(views) * len(everyone)):
+        for view, shards in views.items():
+            for name, gaussians in adapt_groups(shop, view, trunk, shards, everyone, recipe.voices.tau).items():
+                found[name if view == BASE else warped(name)] = sharpened(gaussians, trunk.gaussians, sharp.gaussians)
     base = found.pop(BASE).compact()
 
-    warper = None
-    if neutral_voice:
-        deltas, sample = delta_projection(material.analysis.cepstra), material.sample(cepstra[warped(BASE)], hours=12)
-        states = passes.first_gaussians(shop, "neutral states", deltas, trunk.tying, sample).gaussians
-        warper = Warper(neutral_voice.compact(), states.compact())
-    free = stages.free_loop(trunk, mixed)
-    parameters = Parameters(
-        front_end,
-        replace(trunk, gaussians=base),
-        replace(free, gaussians=free.gaussians.compact()),
-        {name: Variant.between(base, gaussians) for name, gaussians in found.items()},
-        routes.make_router(stages, groups, warper, front_end, audio),
-        recipe.decoding,
-        prepare_aids(shop, trunk, [*views.values()][-1], [utterance.speaker for utterance in material.utterances]),
-    )
+    with shop.stage("Preparing routes, rejection and enrolment", passes=14):
+        warper = None
+        if neutral_voice:
+            warper = Warper(neutral_voice.compact(), stages.neutral_states(trunk, cepstra[warped(BASE)]).compact())
+        free = stages.free_loop(trunk, mixed)
+        parameters = Parameters(
+            front_end,
+            replace(trunk, gaussians=base),
+            replace(free, gaussians=free.gaussians.compact()),
+            {name: Variant.between(base, gaussians) for name, gaussians in found.items()},
+            routes.make_router(stages, groups, warper, front_end, audio),
+            recipe.decoding,
+            prepare_aids(shop, trunk, [*views.values()][-1], [utterance.speaker for utterance in material.utterances]),
+        )
     return parameters, aligned
+
+
+def _model(setting: str, name_or_folder: str) -> Model:
+    shipped = {file.parent.name: file.parent for file in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}
+    if not (folder := shipped.get(name_or_folder, Path(name_or_folder))).is_dir():
+        raise CorpusError(
+            f"The recipe's `{setting}` is {name_or_folder!r}. Give a model's folder, or one of: {', '.join(shipped)}."
+        )
+    return read_model(folder)
 
 
 def durations(utterances: Sequence[Utterance]) -> Floats:

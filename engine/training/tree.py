@@ -26,6 +26,11 @@ class ContextStatistics:
         stats = moments(features, Posteriors.certain(owners), len(seen))
         return ContextStatistics(seen, np.column_stack([stats.occupancy, stats.first, stats.second]))
 
+    @property
+    def floor(self) -> Floats:
+        """The least variance that any group of frames is taken to have."""
+        return 0.01 * _variances(self.sums.sum(axis=0))
+
     def __add__(self, other: ContextStatistics) -> ContextStatistics:
         seen, owners = _distinct(np.vstack([self.contexts, other.contexts]))
         sums = np.zeros((len(seen), self.sums.shape[1]))
@@ -44,8 +49,7 @@ class _Leaf:
 
 def tie_states(stats: ContextStatistics, base: Tying, *, states: int, fewest_frames: float) -> Tying:
     """Split the states of `base` by context, the greatest gain in likelihood first, until there are `states`."""
-    size = len(base.units)
-    floor = 0.01 * _variances(stats.sums.sum(axis=0))
+    size, floor = len(base.units), stats.floor
     questions = {
         PLACE: _PLACE_QUESTIONS,
         LEFT: _questions(stats, base.lengths - 1, floor),

@@ -7,10 +7,11 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from pathlib import Path
+from threading import Event
 
 import safetensors
 import safetensors.numpy
@@ -19,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from engine.errors import InputError
 from engine.training.corpus import Utterance
 from engine.training.shards import Shard
+from engine.training.stopping import STOP
 from model_store.files import MANIFEST
 from model_store.tensors import Tensors, flatten, unflatten
 
@@ -26,6 +28,20 @@ type Progress = Callable[[str, int, int], None]
 """Takes the name of a stage, the steps done, and the steps that it has."""
 
 type Shards = list[Path]
+
+
+@dataclass
+class Stage:
+    """Several passes over the corpus, shown as one, in hundredths."""
+
+    name: str
+    passes: int  # about how many
+    progress: Progress
+    done: float = 0
+
+    def advance(self, steps: int, in_a_pass: int) -> None:
+        self.done += steps / in_a_pass
+        self.progress(self.name, min(99, int(100 * self.done / self.passes)), 100)
 
 
 @dataclass(frozen=True)
@@ -36,12 +52,24 @@ class Workshop:
     executor: Executor
     progress: Progress
     backlog: int = 4  # results that may wait to be added up
+    _stages: list[Stage] = field(default_factory=list)
 
-    def map[S, T](self, stage: str, job: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
-        self.progress(stage, 0, len(items))
-        for done, result in enumerate(self.executor.map(job, items, buffersize=self.backlog), 1):
-            self.progress(stage, done, len(items))
-            yield result
+    @contextmanager
+    def stage(self, name: str, passes: int = 1) -> Iterator[Stage]:
+        """Count the passes made within this towards one stage. A pass outside any is a stage of its own."""
+        self._stages.append(stage := Stage(name, passes, self.progress))
+        self.progress(name, 0, 100)
+        try:
+            yield stage
+        finally:
+            self._stages.pop()
+        self.progress(name, 100, 100)
+
+    def map[S, T](self, name: str, job: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
+        with nullcontext(self._stages[-1]) if self._stages else self.stage(name) as stage:
+            for result in self.executor.map(job, items, buffersize=self.backlog):
+                stage.advance(1, len(items))
+                yield result
 
     def total[S, T](self, stage: str, job: Callable[[S], T], items: Sequence[S]) -> T:
         """The sum, always taken in the same order, so that the number of workers does not change the model."""
@@ -89,8 +117,13 @@ def open_workshop(
     except OSError as error:
         raise InputError(f"Cannot write in {out}: {error.strerror}. Choose another folder.") from error
     jobs = jobs or os.process_cpu_count() or 1
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(jobs) as executor:
-        yield Workshop(folder, executor, progress, backlog=2 * jobs)
+    stop = Event()
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(jobs, initializer=STOP.set, initargs=(stop,)) as executor:
+        try:
+            yield Workshop(folder, executor, progress, backlog=2 * jobs)
+        finally:
+            stop.set()
+            executor.shutdown(cancel_futures=True)
     shutil.rmtree(private)
 
 
