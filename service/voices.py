@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from engine.recognizer import Recognizer
-
 from engine.adaptation.speaker import Method, Recording, Speaker
 from engine.errors import UnknownNameError
+from engine.recognizer import Recognizer
 from service.cache import Cache
 from service.storage.speakers import Adaptation, SpeakerStore, StoredSpeaker
 

@@ -17,7 +17,7 @@ import soundfile
 ALLEARS = Path(sys.executable).with_name("allears")
 SAMPLE = Path(__file__).parents[2] / "samples" / "three-eight-one.wav"
 SAID = "three eight one"
-CHOICES = [SAID, "nine six two", "good night"]
+CHOICES = [SAID, "nine six two", "five four"]  # digits, so that every model can hear them
 
 
 def wav(samples, rate=16000, subtype="PCM_16"):
