@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from engine.acoustics.gaussians import Scorer
 from engine.adaptation.ages import GENERATIONS
 from engine.adaptation.mllr import transform
 from engine.adaptation.router import BASE, Choice, generation_of, warped
 from engine.adaptation.speaker import Profile
 from engine.adaptation.vtln import Glimpse
 from engine.arrays import Floats
-from engine.enrolment.changes import scorer_for
+from engine.enrolment.changes import scorers_for
 from engine.errors import LimitError
 from engine.frontend.features import project
 from engine.frontend.spectrum import Spectrum
 from engine.model import Model
 from engine.results import Generation, Route, Routing
-from engine.search.decode import ALIGNING, StateScorer, decode, transcript_graph
+from engine.search.decode import ALIGNING, decode, transcript_graph
 from engine.search.graph import SearchGraph
 from engine.search.lattice import Lattice, StatePath
 from engine.search.viterbi import Beam
@@ -30,6 +31,7 @@ _FREE_BEAM = Beam(width=40.0, lattice=0.0)
 class Heard:
     lattice: Lattice
     route: Route
+    group: str = BASE
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,9 @@ class Hearing:
     model: Model
     choice: Choice
     features: Floats  # (frames, dimensions)
-    scorers: Mapping[str, StateScorer]  # for each of the choice's groups
+    scorers: Mapping[str, Scorer]  # for each of the choice's groups
     speaker: str | None = None
+    free_scorer: Scorer | None = None  # where a speaker has their own
 
     @classmethod
     def routed(
@@ -66,12 +69,13 @@ class Hearing:
         features = cls.chosen(model, spectrum, choice).features
         if "features" in profile.arrays:
             features = transform(features, profile.arrays["features"])
-        return cls(model, choice, features, {choice.groups[0]: scorer_for(model, profile)})
+        scorers = scorers_for(model, profile)
+        return cls(model, choice, features, {choice.groups[0]: scorers.states}, free_scorer=scorers.free)
 
     def search(self, graph: SearchGraph, beam: Beam) -> Heard | None:
         """The lattice of the group that fits best, so that one utterance keeps one set of Gaussians."""
         lattices = {group: decode(graph, scorer, self.features, beam) for group, scorer in self.scorers.items()}
-        found = [Heard(lattice, self.route(group)) for group, lattice in lattices.items() if lattice]
+        found = [Heard(lattice, self.route(group), group) for group, lattice in lattices.items() if lattice]
         return max(found, key=lambda heard: heard.lattice.score, default=None)
 
     def align(self, words: Sequence[str], beam: Beam = ALIGNING) -> Heard | None:
@@ -83,7 +87,8 @@ class Hearing:
     @cached_property
     def free(self) -> StatePath | None:
         """The best path through the free phone loop. There is none for a few frames of audio."""
-        lattice = decode(self.model.free_loop, self.model.parameters.free.gaussians, self.features, _FREE_BEAM)
+        scorer = self.free_scorer or self.model.parameters.free.gaussians.scorer
+        lattice = decode(self.model.free_loop, scorer, self.features, _FREE_BEAM)
         return lattice.best if lattice else None
 
     def route(self, group: str = BASE) -> Route:

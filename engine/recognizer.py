@@ -11,12 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from engine import transcription
 from engine.adaptation.ages import AgeBands
-from engine.adaptation.speaker import Facts, Method, Profile, Recording, Speaker
+from engine.adaptation.router import BASE
+from engine.adaptation.speaker import TELEPHONE, Facts, Method, Profile, Recording, Speaker
 from engine.adaptation.vtln import modal_warp
 from engine.enrolment.checking import check_recording
 from engine.enrolment.methods import estimate
 from engine.enrolment.study import Study
-from engine.errors import GrammarError, ModelError, UnknownNameError
+from engine.errors import EnrolmentError, GrammarError, ModelError, UnknownNameError
 from engine.frontend.audio import Audio
 from engine.frontend.bandwidth import is_narrowband
 from engine.frontend.spectrum import spectrum_of
@@ -34,16 +35,18 @@ WIDE, NARROW = "en-fast", "en-phone"
 NARROW_DIGITS = "en-phone"
 """The default for a grammar of digits alone on a telephone line."""
 
+_AGES, _NO_FACTS = AgeBands(), Facts()
+
 
 @dataclass(frozen=True, eq=False)
 class Recognizer:
     """Safe across threads. Its kernels run without the GIL, so threads give parallel requests."""
 
     models: Mapping[str, Model]
-    ages: AgeBands = AgeBands()
+    ages: AgeBands = _AGES
 
     @classmethod
-    def load(cls, models: Path | None = None, *, ages: AgeBands = AgeBands()) -> Self:
+    def load(cls, models: Path | None = None, *, ages: AgeBands = _AGES) -> Self:
         """The shipped models, and each folder in `models` under its own name."""
         threadpool_limits(1, "blas")
         shipped = sorted((file.parent for file in SHIPPED.glob(f"*/{MANIFEST}")), key=lambda path: path.name != WIDE)
@@ -121,20 +124,37 @@ class Recognizer:
         speaker: Speaker | None = None,
     ) -> Hearing:
         spectrum = spectrum_of(audio, model.parameters.front_end.analysis)
-        facts, profile = (speaker.facts, speaker.profile) if speaker else (Facts(), None)
-        if profile and profile.arrays:
+        facts, profile = (speaker.facts, speaker.profile) if speaker else (_NO_FACTS, None)
+        if profile and TELEPHONE in profile.arrays and not is_narrowband(audio):
+            profile = None
+        if profile and profile.transforms:
             hearing = Hearing.adapted(model, spectrum, profile)
         else:
             generation, warp = generation or self.ages.of(facts), profile.warp if profile else None
             hearing = Hearing.routed(model, spectrum, routing, generation, facts.gender, warp)
         return replace(hearing, speaker=speaker.name) if speaker else hearing
 
-    def enrol(self, audio: Audio, text: str | None, *, facts: Facts = Facts(), task: Task | None = None) -> Recording:
-        """Check a recording. With no `text`, it is heard with `task` if there is one."""
-        model = self.choose_model(audio)
-        return check_recording(audio, self.hear(audio, model, speaker=Speaker("", facts)), text, task)
+    def enrol(self, audio: Audio, text: str | None, *, facts: Facts = _NO_FACTS, task: Task | None = None) -> Recording:
+        """Check a recording. With no `text`, it is heard with `task` if there is one.
+
+        What the English model refuses may still be the words of a model of another language.
+        """
+
+        def check(model: Model) -> Recording:
+            return check_recording(audio, self.hear(audio, model, speaker=Speaker("", facts)), text, task)
+
+        try:
+            return check(self.choose_model(audio))
+        except EnrolmentError, GrammarError:
+            for model in (model for model in self.models.values() if not model.lexicon.english):
+                with suppress(EnrolmentError, GrammarError):
+                    return check(model)
+            raise
 
     def adapt(self, model: str, facts: Facts, recordings: Sequence[Recording], method: Method = "auto") -> Profile:
+        """What `model` learns from the recordings. With none, that is nothing."""
+        if not recordings:
+            return Profile("none", None, BASE)
         return estimate(Study.of(self._model(model), recordings, self.ages.of(facts), facts.gender), method)
 
     def speaker_warp(self, model: str, recordings: Sequence[Recording]) -> tuple[float, list[float]]:

@@ -1,28 +1,14 @@
-"""fMLLR (Gales): one affine matrix that moves a speaker's features to the model, whole or from a basis."""
+"""fMLLR (Gales): one affine matrix that moves a speaker's features to the model."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.statistics import Posteriors
-from engine.adaptation.mllr import extended, identity, outer_sums, regular, transform
+from engine.adaptation.mllr import extended, identity, outer_sums, regular
 from engine.arrays import Floats, Ints, vector_kernel
-
-__all__ = [
-    "FeatureStatistics",
-    "Shape",
-    "basis_fmllr",
-    "expected_statistics",
-    "fmllr",
-    "log_determinant",
-    "train_basis",
-    "transform",
-]
-
-type Shape = Literal["full", "diagonal", "offset"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +43,9 @@ class FeatureStatistics:
         """The log-likelihood that `matrix` adds to these frames, Jacobian included, if they keep their Gaussians."""
         start = identity(len(self.linear)).T
         change, middle = matrix.T - start, (matrix.T + start) / 2
-        return self.frames * log_determinant(matrix) + float(np.vdot(change, self.linear - _times(self, middle)))
+        return self.frames * log_determinant(matrix) + float(
+            np.vdot(change, self.linear - np.matvec(self.quadratic, middle))
+        )
 
 
 def expected_statistics(gaussians: Gaussians, occupancy: Floats) -> FeatureStatistics:
@@ -74,83 +62,13 @@ def log_determinant(matrix: Floats) -> float:
 
 
 def fmllr(
-    stats: FeatureStatistics,
-    expected: FeatureStatistics,
-    *,
-    prior_frames: float = 200.0,
-    shape: Shape = "full",
-    rounds: int = 20,
+    stats: FeatureStatistics, expected: FeatureStatistics, *, prior_frames: float = 200.0, rounds: int = 20
 ) -> Floats:
     """(dimensions + 1, dimensions) float32: the best matrix for `stats` plus `prior_frames` of `expected`."""
     stats += expected.scaled(float(regular(prior_frames, stats.frames)))
     columns = identity(len(stats.linear)).T.copy()
-    if shape == "full":
-        _update_columns(columns, np.linalg.inv(stats.quadratic), stats.linear, stats.frames, rounds)
-    else:
-        i = np.arange(len(columns))
-        own, cross, constant = stats.quadratic[i, i, i], stats.quadratic[i, i, -1], stats.quadratic[:, -1, -1]
-        if shape == "diagonal":  # with the best offset put in, a scale s solves a s² − b s = frames
-            a, b = own - cross**2 / constant, stats.linear[i, i] - cross * stats.linear[:, -1] / constant
-            columns[i, i] = (b + np.sqrt(b**2 + 4 * a * stats.frames)) / (2 * a)
-        columns[:, -1] = (stats.linear[:, -1] - columns[i, i] * cross) / constant
+    _update_columns(columns, np.linalg.inv(stats.quadratic), stats.linear, stats.frames, rounds)
     return np.ascontiguousarray(columns.T, np.float32)
-
-
-def train_basis(speakers: Iterable[FeatureStatistics], expected: FeatureStatistics, size: int = 200) -> Floats:
-    """(size, dimensions + 1, dimensions) float32: the changes to the identity that speakers gain most from, best first.
-
-    After Povey and Yao, they are the principal directions of the speakers' gradients, in the metric of the expected
-    Hessian. There can be no more of them than speakers, so where those are few, give each utterance as a speaker.
-    """
-    start = identity(len(expected.linear)).T
-    gradients = [_gradient(stats, start).ravel() / np.sqrt(stats.frames) for stats in speakers if stats.frames > 0]
-    whiten = np.linalg.inv(np.linalg.cholesky(_hessian(expected.scaled(1))))
-    whitened = np.reshape(gradients, (-1, start.size)) @ whiten.T
-    gains, directions = np.linalg.eigh(whitened.T @ whitened)
-    count = min(size, int((gains > 1e-9 * gains[-1]).sum()))
-    basis = directions[:, ::-1][:, :count].T @ whiten
-    return np.ascontiguousarray(basis.reshape(count, *start.shape).mT, np.float32)
-
-
-def basis_fmllr(stats: FeatureStatistics, basis: Floats, *, per_frame: float = 0.2, rounds: int = 10) -> Floats:
-    """(dimensions + 1, dimensions) float32: the identity plus the best sum of `per_frame` · frames basis matrices."""
-    matrix, gain = identity(len(stats.linear)), 0.0
-    flat = basis[: int(per_frame * stats.frames)].reshape(-1, matrix.size)
-    for _ in range(rounds):
-        slopes = flat @ _gradient(stats, matrix.T).T.ravel().astype(flat.dtype)
-        if not slopes.any():
-            break
-        direction = (slopes @ flat).reshape(matrix.shape).astype(np.float64)
-        relative = np.linalg.solve(matrix[:-1], direction[:-1])
-        bend = np.vdot(direction.T, _times(stats, direction.T))
-        curvature = bend + max(stats.frames * np.vdot(relative, relative.T), -0.9 * bend)
-        for step in slopes @ slopes / curvature * 0.5 ** np.arange(10):  # Newton's, halved until it helps
-            trial = matrix + step * direction
-            if (better := stats.gain(trial)) > gain and np.linalg.det(trial[:-1]) > 0:
-                matrix, gain = trial, better
-                break
-        else:
-            break
-    return matrix.astype(np.float32)
-
-
-def _times(stats: FeatureStatistics, columns: Floats) -> Floats:
-    return np.matvec(stats.quadratic, columns)
-
-
-def _gradient(stats: FeatureStatistics, columns: Floats) -> Floats:
-    gradient = stats.linear - _times(stats, columns)
-    gradient[:, :-1] += stats.frames * np.linalg.inv(columns[:, :-1]).T
-    return gradient
-
-
-def _hessian(stats: FeatureStatistics) -> Floats:
-    """Negated, at the identity, over the columns laid end to end."""
-    size, width = stats.linear.shape
-    hessian, i = np.zeros((size, width, size, width)), np.arange(size)
-    hessian[i, :, i, :] = stats.quadratic * (1 + 1e-4)  # a model of one Gaussian would not feel a rotation
-    hessian[i[:, None], i, i, i[:, None]] += stats.frames
-    return hessian.reshape(size * width, -1)
 
 
 @vector_kernel

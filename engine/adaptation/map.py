@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.statistics import Statistics
+from engine.arrays import Floats, Ints
 from engine.training.mixtures import within_states
 
 VARIANCE_FLOOR = 0.1
@@ -32,3 +33,18 @@ def map_adapt(
         sizes = np.diff(prior.starts)[prior.owners]
         masses = within_states(tau * sizes * masses + stats.occupancy, prior).astype(masses.dtype)
     return Gaussians(means, spreads, masses, prior.starts)
+
+
+def shared_shifts(
+    prior: Gaussians, stats: Statistics, places: Ints, units: Ints, *, taus: tuple[float, float]
+) -> Floats:
+    """(places, dimensions) float32: structural MAP (Shinoda and Lee), which also moves Gaussians that were not heard.
+
+    `places` (gaussians,) and `units` (places,) make a tree. A unit's shift is the prior of its places' shifts.
+    """
+    errors = np.zeros((len(units), prior.means.shape[1]))
+    np.add.at(errors, places, stats.first - stats.occupancy[:, None] * prior.means)
+    frames = np.bincount(places, stats.occupancy, len(units))[:, None]
+    members = np.arange(units.max() + 1)[:, None] == units
+    above = (members @ errors / (members @ frames + taus[0]))[units]
+    return ((errors + taus[1] * above) / (frames + taus[1])).astype(np.float32)

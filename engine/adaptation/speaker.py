@@ -14,6 +14,9 @@ from engine.results import Generation
 type Method = Literal["auto", "vtln", "mllr", "fmllr", "map", "mllr+map"]
 type Arrays = Mapping[str, NDArray[Any]]
 
+TELEPHONE = "telephone"
+"""Among a profile's arrays, it marks one that a wide-band model learnt from telephone speech, and keeps for that."""
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -25,7 +28,7 @@ class Facts:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Enrolment speech. Where it is not `supervised`, `text` is what the recogniser heard."""
+    """Enrolment speech. Where it is not `supervised`, `text` is what the recogniser heard, or is empty."""
 
     audio: Audio
     text: str
@@ -41,6 +44,11 @@ class Profile:
     warp: float | None
     variant: str  # the model's set of Gaussians that the arrays were estimated against
     arrays: Arrays = field(default_factory=dict)
+
+    @property
+    def transforms(self) -> bool:
+        """Whether it is more than a warp."""
+        return bool(self.arrays.keys() - {TELEPHONE})
 
     def pack_arrays(self) -> bytes:
         return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in self.arrays.items()})

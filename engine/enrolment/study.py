@@ -1,32 +1,99 @@
-"""A speaker's recordings as one model hears them: aligned, and on one route."""
+"""A speaker's recordings as one model hears them: aligned, and then put on one route."""
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from engine.acoustics.hmms import Hmms
 from engine.acoustics.statistics import Posteriors
+from engine.acoustics.tying import SILENCE, UNIT
 from engine.adaptation.router import Choice
 from engine.adaptation.speaker import Recording
-from engine.adaptation.vtln import modal_warp
-from engine.arrays import Floats
+from engine.adaptation.vtln import Glimpse
+from engine.arrays import Flags, Floats, Ints
 from engine.errors import GrammarError
-from engine.frontend.spectrum import spectrum_of
+from engine.frontend.bandwidth import NARROW_BELOW, is_narrowband
+from engine.frontend.spectrum import Spectrum, spectrum_of
 from engine.hearing import Hearing
 from engine.model import Model
 from engine.results import Generation
+from engine.search.decode import contexts_of
+
+_PAUSE_WEIGHT = 0.1  # pauses tell of the room, and would outnumber any sound
+_NO_CONTEXTS = np.empty((0, 5), np.int16)
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Frames, and what was said in each."""
+
+    features: Floats  # (frames, dimensions)
+    contexts: Ints  # (frames, 5)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Labelled]) -> Self:
+        return cls(np.concatenate([part.features for part in parts]), np.concatenate([part.contexts for part in parts]))
+
+    @property
+    def spoken(self) -> Flags:
+        return self.contexts[:, UNIT] != SILENCE
+
+    def only(self, frames: Flags | Ints) -> Labelled:
+        return Labelled(self.features[frames], self.contexts[frames])
+
+    def states(self, hmms: Hmms) -> Posteriors:
+        states = Posteriors.certain(hmms.tying.states(self.contexts))
+        states.weights[~self.spoken] = _PAUSE_WEIGHT
+        return states
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """One recording on its own route."""
+
+    spectrum: Spectrum
+    hearing: Hearing
+    group: str  # of the hearing's, the one that fitted best
+    contexts: Ints  # (frames, 5), or (0, 5) where the model cannot tell what was said
+    worded: bool  # whether the contexts come from a text, and not from the free loop
+
+    @classmethod
+    def of(cls, model: Model, recording: Recording, generation: Generation | None, gender: str | None) -> Self:
+        parameters = model.parameters
+        spectrum = spectrum_of(recording.audio, parameters.front_end.analysis)
+        hearing = Hearing.routed(model, spectrum, "auto", generation, gender)
+        try:
+            heard = hearing.align(words) if (words := model.lexicon.words(recording.text)) else None
+        except GrammarError:
+            heard = None
+        if heard:
+            return cls(spectrum, hearing, heard.group, contexts_of(heard.lattice.best, parameters.hmms.tying), True)
+        # A loop of phones can follow any speech. A loop of whole words would force it into those words.
+        units = parameters.free.tying.units[SILENCE + 1 :]
+        whole_words = all(model.lexicon.lookup(unit) == ((unit,),) for unit in units)
+        free = None if recording.text or whole_words else hearing.free
+        contexts = contexts_of(free, parameters.free.tying) if free else _NO_CONTEXTS
+        return cls(spectrum, hearing, hearing.choice.groups[0], contexts, False)
+
+    def warp(self) -> float | None:
+        """Supervised where the words are known, and else by ear."""
+        parameters = self.hearing.model.parameters
+        front_end, tying = parameters.front_end, parameters.hmms.tying
+        if not (warper := parameters.router.warper):
+            return None
+        if self.worded:
+            return warper.supervised(self.spectrum, front_end, tying.states(self.contexts), tying)
+        return Glimpse(self.spectrum, front_end).warp(warper.neutral_voice)
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     model: Model
-    choice: Choice
-    warps: list[float]
-    features: Floats
-    states: Posteriors
+    lessons: Sequence[Lesson]
+    telephone: bool  # whether the model is wide-band, and all the speech came by telephone
 
     @classmethod
     def of(
@@ -36,17 +103,28 @@ class Study:
         generation: Generation | None = None,
         gender: str | None = None,
     ) -> Self:
-        parameters, found = model.parameters, []
-        for recording in recordings:
-            spectrum = spectrum_of(recording.audio, parameters.front_end.analysis)
-            hearing = Hearing.routed(model, spectrum, "auto", generation, gender)
-            with suppress(GrammarError):
-                if recording.text and (heard := hearing.align(model.lexicon.words(recording.text))):
-                    found.append((spectrum, heard.lattice.best.states, hearing.choice.groups[0]))
-        warper, tying = parameters.router.warper, parameters.hmms.tying
-        warps = [warper.supervised(s, parameters.front_end, states, tying) for s, states, _ in found] if warper else []
-        groups = [group for group, _ in Counter(group for *_, group in found).most_common(1)] or ["all"]
-        choice = Choice("none", tuple(groups), modal_warp(warps) if warps else None)
-        features = [Hearing.chosen(model, spectrum, choice).features for spectrum, *_ in found]
-        states = np.concatenate([np.empty(0, np.int32), *(states for _, states, _ in found)])
-        return cls(model, choice, warps, np.concatenate(features or [np.empty(0)]), Posteriors.certain(states))
+        """A wide-band model passes over telephone speech, unless there is no other."""
+        suited = [each for each in recordings if model.rate < NARROW_BELOW or not is_narrowband(each.audio)]
+        return cls(model, [Lesson.of(model, each, generation, gender) for each in suited or recordings], not suited)
+
+    @property
+    def warps(self) -> list[float]:
+        return [warp for lesson in self.lessons if (warp := lesson.warp()) is not None]
+
+    @property
+    def choice(self) -> Choice:
+        """The usual route of the speech. Its warp is by ear, as the Gaussians' training speech had it."""
+        seconds: Counter[str] = Counter()
+        for lesson in self.lessons:
+            seconds[lesson.group] += len(lesson.spectrum.power)
+        warps = [warp for lesson in self.lessons if (warp := lesson.hearing.choice.warp) is not None]
+        return Choice("none", (seconds.most_common(1)[0][0],), round(float(np.mean(warps)), 2) + 0.0 if warps else None)
+
+    def speech(self, *, worded: bool) -> list[Labelled]:
+        """On the usual route: the lessons with words, or those with only the free loop's phones."""
+        return [
+            Labelled(Hearing.chosen(self.model, lesson.spectrum, choice).features, lesson.contexts)
+            for choice in [self.choice]
+            for lesson in self.lessons
+            if lesson.worded == worded and (lesson.contexts[:, UNIT] != SILENCE).any()
+        ]

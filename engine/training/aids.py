@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from engine.acoustics.hmms import Hmms
-from engine.acoustics.tying import SILENCE
 from engine.adaptation.aids import Aids
-from engine.adaptation.regression_tree import regression_tree
 from engine.training.workshop import Shards, Workshop
 
 
 def prepare_aids(shop: Workshop, hmms: Hmms, shards: Shards, speakers: Sequence[str]) -> Aids:
     """`speakers` names the speaker of each row of the corpus."""
-    return Aids(regression_tree(hmms.gaussians, hmms.tying.owners[:, 0] == SILENCE))
+    return Aids.of(hmms)

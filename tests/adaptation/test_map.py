@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine.acoustics.gaussians import Gaussians
-from engine.adaptation.map import VARIANCE_FLOOR, map_adapt
+from engine.adaptation.map import VARIANCE_FLOOR, map_adapt, shared_shifts
 from tests.acoustics.planted import draw, likelihood, random_gaussians, statistics_of
 
 PAIR = Gaussians(np.array([[0.0], [10.0]]), np.ones((2, 1)), np.array([0.5, 0.5]), np.array([0, 2]))
@@ -56,3 +56,8 @@ def test_the_likelihood_rises_as_the_prior_lightens():
 def test_a_prior_with_no_weight_is_refused():
     with pytest.raises(ValueError, match="tau"):
         map_adapt(PAIR, heard(1), tau=0)
+
+
+def test_a_shared_shift_reaches_the_unheard_steps_of_its_own_unit_only():
+    shifts = shared_shifts(PAIR, heard(1, 3), np.array([0, 1]), np.array([0, 0, 1]), taus=(2, 2))
+    assert_allclose(shifts, [[1.5], [1], [0]], atol=1e-6)  # the unit: 4 / (2 + 2); the step heard: (4 + 2·1) / (2 + 2)
