@@ -111,7 +111,7 @@ class Voices:
         "none", "vtln", "cluster", "cluster+vtln", "generation", "generation+vtln", "gender", "gender+vtln"
     ] = "vtln"
     trust_aged: bool = False  # whether `auto` may choose the aged model
-    ages: AgeBands = AgeBands()
+    ages: AgeBands = field(default_factory=AgeBands)
 
 
 class Recipe(BaseModel):
@@ -128,7 +128,7 @@ class Recipe(BaseModel):
     augmentation: Augmentation = Augmentation()
     mmi: Mmi = Mmi()
     voices: Voices = Voices()
-    decoding: Decoding = Decoding()
+    decoding: Decoding | None = None  # by default, as suits the features
 
 
 def read_recipe(name_or_file: str) -> Recipe:
@@ -194,7 +194,7 @@ def _out_of_range(recipe: Recipe) -> Iterator[str]:
 
 def _conflicts(recipe: Recipe) -> Iterator[str]:
     analysis, units, voices = recipe.analysis or Analysis(), recipe.units, recipe.voices
-    rows = recipe.decoding.calibration.coefficients
+    rows = (recipe.decoding or Decoding()).calibration.coefficients
     rules = {
         f"analysis.rate: Input should be a multiple of {FRAMES_PER_SECOND}": analysis.rate % FRAMES_PER_SECOND,
         "analysis.cepstra: Input should be at most `filters`": analysis.kind == "mfcc"

@@ -12,7 +12,7 @@ from engine.adaptation.map import map_adapt
 from engine.arrays import Ints
 from engine.frontend.bottleneck import Bottleneck
 from engine.frontend.features import FrontEnd
-from engine.model import Model
+from engine.model import Decoding, Model
 from engine.training import mixtures, passes
 from engine.training.stages import Stages
 from engine.training.workshop import Shards
@@ -43,6 +43,10 @@ class SeededStages(Stages):
     """A word that the corpus lacks keeps the states that it was seeded with."""
 
     source: Model
+
+    @property
+    def decoding(self) -> Decoding:
+        return self.recipe.decoding or self.source.parameters.decoding
 
     def front_end(self) -> FrontEnd:
         return replace(self.source.parameters.front_end, bottleneck=None)

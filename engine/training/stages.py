@@ -12,6 +12,9 @@ from engine.arrays import Floats
 from engine.errors import CorpusError
 from engine.frontend.bottleneck import Bottleneck
 from engine.frontend.features import FrontEnd, delta_projection
+from engine.model import Decoding
+from engine.search.graph import Weights
+from engine.search.viterbi import Beam
 from engine.training import climbing, flat_start, mmi, passes, selectors
 from engine.training.augment import Augmentation
 from engine.training.edges import tie_edges
@@ -26,8 +29,11 @@ from engine.training.units import Inventory
 from engine.training.workshop import Shards, Workshop
 
 _FEWEST_FRAMES = 100  # in a tied state
+_MOST_HOURS = 16  # past which a model that is sized to its corpus stops growing, and so does memory
 _SHUFFLED_SHARDS = 4
 _BOTTLENECK_CLASSES = 1000
+_SHARP = Decoding(ngram=Weights(40.0, 20.0), rules=Weights(18.0, 20.0), beam=Beam(width=420.0, lattice=150.0))
+"""For the scores behind a bottleneck, which are about twice as far apart as those of cepstra."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +48,11 @@ class Stages:
 
     @property
     def states(self) -> int:
-        return self.recipe.mixtures.states or round(700 * self.material.hours**0.5)
+        return self.recipe.mixtures.states or round(700 * min(self.material.hours, _MOST_HOURS) ** 0.5)
 
     @property
     def size(self) -> Size:
-        asked, scale = self.recipe.mixtures, max(self.material.hours, 0.05) ** 0.25
+        asked, scale = self.recipe.mixtures, min(max(self.material.hours, 0.05), _MOST_HOURS) ** 0.25
         gaussians = asked.gaussians or 4 * scale
         return Size(gaussians, asked.pause or round(4 * gaussians), 0.0 if asked.even else 0.25)
 
@@ -59,6 +65,10 @@ class Stages:
         """Baum-Welch goes by each row's whole text, so it cannot use a word that was cut out of it."""
         asked = self.recipe.augmentation
         return replace(asked, lone_words=0.0) if self.recipe.mixtures.baum_welch else asked
+
+    @property
+    def decoding(self) -> Decoding:
+        return self.recipe.decoding or (_SHARP if self.recipe.bottleneck.epochs else Decoding())
 
     def front_end(self) -> FrontEnd:
         """With no bottleneck yet."""
@@ -197,8 +207,8 @@ class Stages:
     def _climb(self, hmms: Hmms, unaligned: Shards, size: Size) -> Hmms:
         aligned = self.align("trial alignment", hmms, self.material.sample(unaligned, hours=1))
         held = climbing.held_back([utterance.speaker for utterance in self.material.utterances])
-        transcripts, recipe = self.inventory.transcripts, self.recipe
-        lengths = climbing.climb(self.shop, hmms, transcripts, aligned, held, recipe.decoding, recipe.units.climb)
+        transcripts, sweeps = self.inventory.transcripts, self.recipe.units.climb
+        lengths = climbing.climb(self.shop, hmms, transcripts, aligned, held, self.decoding, sweeps)
         dealt = self.shop.shards("trial states", partial(climbing.redeal, hmms.tying.lengths, lengths), aligned)
         first = passes.first_gaussians(self.shop, "trials", self.deltas, climbing.resized(hmms.tying, lengths), dealt)
         return passes.grow(self.shop, "trials", first, dealt, size, rounds=6)

@@ -1,12 +1,13 @@
 """`allears train`: from corpora and a recipe to a model's folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from engine.acoustics.gaussians import Gaussians
+from engine.acoustics.tying import SILENCE, UNIT
 from engine.acoustics.variant import Variant
 from engine.adaptation.router import BASE, warped
 from engine.adaptation.vtln import Warper
@@ -38,6 +39,7 @@ class TrainingReport:
     hours: float
     states: int
     gaussians: int
+    unheard: list[str] = field(default_factory=list)  # phones or words that the aligned speech lacks
 
     @staticmethod
     def of(material: Material, aligned: Shards, gaussians: Gaussians) -> TrainingReport:
@@ -85,8 +87,10 @@ def train(
         stages = SeededStages(plan, material, inventory, source) if source else Stages(plan, material, inventory)
         parameters, aligned = build(stages)
         report = TrainingReport.of(material, aligned, parameters.hmms.gaussians)
+        heard = {SILENCE}.union(*(np.unique(Speech.read(shard).contexts[:, UNIT]) for shard in aligned))
+        unheard = [name for unit, name in enumerate(inventory.tying.units) if unit not in heard]
         write_model(out, description, inventory.lexicon, parameters)
-    return replace(report, unaligned=list(dict.fromkeys(uncut + report.unaligned)))
+    return replace(report, unaligned=list(dict.fromkeys(uncut + report.unaligned)), unheard=unheard)
 
 
 def build(stages: Stages) -> tuple[Parameters, Shards]:
@@ -137,7 +141,7 @@ def build(stages: Stages) -> tuple[Parameters, Shards]:
             replace(free, gaussians=free.gaussians.compact()),
             {name: Variant.between(base, gaussians) for name, gaussians in found.items()},
             routes.make_router(stages, groups, warper, front_end, audio),
-            recipe.decoding,
+            stages.decoding,
             prepare_aids(shop, trunk, [*views.values()][-1], [utterance.speaker for utterance in material.utterances]),
         )
     return parameters, aligned
