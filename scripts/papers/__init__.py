@@ -1,0 +1,1 @@
+"""The four papers' experiments, repeated on ../shared/speech. See docs/papers.md."""
