@@ -97,7 +97,7 @@ def _altered(
         audio = channels.reverberate(audio, rng)
     if rng.random() < chances.noise:
         recorded = noises and rng.random() < 0.5
-        noise = noises[rng.integers(len(noises))] if recorded else channels.coloured_noise(1, audio.rate, rng)
+        noise = noises[int(rng.integers(len(noises)))] if recorded else channels.coloured_noise(1, audio.rate, rng)
         audio = channels.add_noise(audio, noise, rng.uniform(7, 32), rng)
     if rng.random() < chances.microphone:
         audio = channels.microphone(audio, rng)

@@ -54,7 +54,7 @@ def baum_welch(
         stats = shop.total("Baum-Welch", partial(transcripts.baum_welch, hmms, longest), shards)
         if not stats.occupancy.any():
             raise CorpusError(NOTHING_ALIGNS)
-        gaussians = mixtures.maximum_likelihood(hmms.gaussians, stats)
+        gaussians = mixtures.maximum_likelihood(hmms.gaussians, stats, size.pooling)
         hmms = replace(
             hmms, gaussians=towards(gaussians, stats, hmms.tying, size, first, way, rng) if way else gaussians
         )

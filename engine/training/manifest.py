@@ -105,8 +105,12 @@ def _columns(path: Path, names: list[str]) -> list[tuple[str, int]]:
 def _split(
     path: Path, lines: list[str], first: int, separator: str, *, literal: bool
 ) -> Iterator[tuple[str, list[str]]]:
-    quoting = csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL
-    reader = csv.reader(lines[first:], delimiter=separator, quoting=quoting, skipinitialspace=True)
+    reader = csv.reader(
+        lines[first:],
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+    )
     line = first + 1
     try:
         for cells in reader:

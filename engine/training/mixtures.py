@@ -15,7 +15,7 @@ FRAMES_PER_GAUSSIAN = 20
 _FEWEST_FRAMES = 3.0
 _MOST_FRAMES = 80_000  # that one mixture is fitted to
 _VARIANCE_FLOOR = 0.01  # of the variance of all the speech
-_POOLED_FRAMES = 5.0  # the weight of the mean variance within a Gaussian, as a prior
+POOLED_FRAMES = 5.0  # the weight of the mean variance within a Gaussian, as a prior
 
 
 def single_gaussians(stats: Statistics) -> Gaussians:
@@ -26,14 +26,14 @@ def single_gaussians(stats: Statistics) -> Gaussians:
     return maximum_likelihood(flat, stats)
 
 
-def maximum_likelihood(gaussians: Gaussians, stats: Statistics) -> Gaussians:
+def maximum_likelihood(gaussians: Gaussians, stats: Statistics, pooling: float = POOLED_FRAMES) -> Gaussians:
     """The M step. Variances are smoothed and floored, and a Gaussian with almost no frames keeps its shape."""
     seen = (stats.occupancy >= _FEWEST_FRAMES)[:, None]
     counts = np.maximum(stats.occupancy, 1e-9)[:, None]
     means = stats.first / counts
     scatter = stats.second - stats.first * means
     pooled = scatter.sum(axis=0) / counts.sum()
-    variances = (scatter + _POOLED_FRAMES * pooled) / (counts + _POOLED_FRAMES)
+    variances = (scatter + pooling * pooled) / (counts + pooling)
     variances = np.maximum(variances, _VARIANCE_FLOOR * _overall(stats)[1] + 1e-10)
     return Gaussians(
         np.where(seen, means, gaussians.means),

@@ -26,6 +26,7 @@ class Size:
     per_state: float  # on average
     pause: int  # in each state of silence
     power: float = 0.25  # a state's share goes with its frames to this power; 0 gives each the same
+    pooling: float = mixtures.POOLED_FRAMES
 
     def for_states(self, frames: Floats, tying: Tying) -> Ints:
         pauses = tying.owners[:, 0] == SILENCE
@@ -62,7 +63,7 @@ def grow(shop: Workshop, stage: str, hmms: Hmms, shards: Shards, size: Size, rou
     first, splitting = np.diff(hmms.gaussians.starts), max(1, 2 * rounds // 3)
     for done in range(1, rounds + 1):
         stats = statistics(shop, stage, hmms, shards)
-        gaussians = mixtures.maximum_likelihood(hmms.gaussians, stats)
+        gaussians = mixtures.maximum_likelihood(hmms.gaussians, stats, size.pooling)
         if done <= splitting:
             gaussians = towards(gaussians, stats, hmms.tying, size, first, done / splitting, rng)
         hmms = replace(hmms, gaussians=gaussians)

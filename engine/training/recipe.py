@@ -16,9 +16,11 @@ from engine.frontend.spectrum import FRAMES_PER_SECOND, Analysis
 from engine.model import Decoding
 from engine.search.confidence import EVIDENCE
 from engine.training.augment import Augmentation
+from engine.training.mixtures import POOLED_FRAMES
 from engine.training.mmi import Mmi
 
 BUILT_IN = Path(__file__).with_name("recipes")
+_SMALL_HOURS = 2
 
 type _Count = Annotated[int, Field(ge=1)]
 type _Length = Annotated[int, Field(ge=1, le=100)]
@@ -92,6 +94,7 @@ class Mixtures:
     gaussians: Annotated[float, Field(ge=1, le=128)] | None = None  # in a state, on average
     pause: Annotated[int, Field(ge=1, le=128)] | None = None  # Gaussians in each state of silence
     even: bool = False  # whether all states get as many, whatever their share of the speech
+    pooling: Annotated[float, Field(ge=0)] = POOLED_FRAMES  # the pull of each variance towards the mean one
     baum_welch: Annotated[int, Field(ge=0, le=20)] = 0  # rounds at each size; with 0, alignments stay fixed
     tau: Annotated[float, Field(gt=0)] = 50.0  # with `start_from`, the weight of that model's Gaussians, in frames
 
@@ -129,6 +132,19 @@ class Recipe(BaseModel):
     mmi: Mmi = Mmi()
     voices: Voices = Voices()
     decoding: Decoding | None = None  # by default, as suits the features
+
+
+def sized_recipe(hours: float) -> Recipe:
+    """The recipe where none is given. A small corpus needs steadier variances, and has the time for MMI."""
+    if hours >= _SMALL_HOURS:
+        return Recipe()
+    return make_recipe(
+        {
+            "mixtures": {"states": 1 + int(580 * hours**0.5), "gaussians": 8, "pooling": 40},
+            "mmi": {"rounds": 3, "scale": 0.05, "boost": 0.2},
+            "decoding": {"rules": {"language": 10, "word_penalty": 10}, "beam": {"width": 260}},
+        }
+    )
 
 
 def read_recipe(name_or_file: str) -> Recipe:

@@ -55,7 +55,8 @@ def make_router(
 ) -> Router:
     voices = stages.recipe.voices
     aged = {name: group.rows for name, group in groups.items() if generation_of(name)}
-    members = {"generation": {name: rows for name, rows in aged.items() if name in GENERATIONS}}
+    members: dict[str, dict[str, Flags]] = {}
+    members["generation"] = {name: rows for name, rows in aged.items() if name in GENERATIONS}
     if any(name not in GENERATIONS for name in aged):
         members["cluster"] = {name: rows for name, rows in aged.items() if name != "child"}
 

@@ -54,7 +54,7 @@ class Stages:
     def size(self) -> Size:
         asked, scale = self.recipe.mixtures, min(max(self.material.hours, 0.05), _MOST_HOURS) ** 0.25
         gaussians = asked.gaussians or 4 * scale
-        return Size(gaussians, asked.pause or round(4 * gaussians), 0.0 if asked.even else 0.25)
+        return Size(gaussians, asked.pause or round(4 * gaussians), 0.0 if asked.even else 0.25, asked.pooling)
 
     @property
     def deltas(self) -> Floats:
@@ -84,7 +84,7 @@ class Stages:
 
         def train() -> Hmms:
             sample = self.material.sample(unaligned, hours=2.5)
-            longest = round(100 * max(6, np.quantile(self.material.seconds, 0.6)))
+            longest = round(100 * max(6, float(np.quantile(self.material.seconds, 0.6))))
             flat = flat_start.flat_start(self.shop, self.deltas, self.inventory.tying, sample)
             splits = flat_start.FROM_FLAT
             return flat_start.baum_welch(self.shop, flat, self.inventory.transcripts, sample, size, splits, longest)
@@ -127,7 +127,8 @@ class Stages:
         if not (settings := self.recipe.bottleneck).epochs:
             return None
         rounds = max(1, round(settings.epochs * len(shards) / _SHUFFLED_SHARDS))
-        order = np.concatenate([np.random.default_rng(n).permutation(shards) for n in range(int(settings.epochs) + 5)])
+        epochs = (np.random.default_rng(seed).permutation(len(shards)) for seed in range(int(settings.epochs) + 5))
+        order = [shards[number] for epoch in epochs for number in epoch]
         masks = band_masks(self.material.analysis)
 
         def learn(done: int) -> Learner:
@@ -147,12 +148,12 @@ class Stages:
         return learner.bottleneck()
 
     def trunk(self, aligner: Hmms, shards: Shards) -> Hmms:
-        """The final states and Gaussians. With new speech, new features or Baum-Welch they start afresh."""
+        """The final states and Gaussians. They start afresh where there is more to do than to refine them."""
         recipe = self.recipe
         splits = flat_start.doubling(self.size, recipe.mixtures.baum_welch)
 
         def train() -> Hmms:
-            if not (recipe.augmentation.copies or recipe.bottleneck.epochs or splits):
+            if not (recipe.augmentation.copies or recipe.bottleneck.epochs or recipe.mmi.rounds or splits):
                 return passes.grow(self.shop, "mixtures", aligner, shards, self.size, rounds=3)
             projection = self._discriminant(aligner.tying, shards) if recipe.features.lda else self.deltas
             if not splits:

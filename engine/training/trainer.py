@@ -23,7 +23,7 @@ from engine.training.aids import prepare_aids
 from engine.training.corpus import Utterance, check_corpus, read_corpora
 from engine.training.cutting import cut_words, words_of
 from engine.training.material import Material
-from engine.training.recipe import Recipe, read_recipe
+from engine.training.recipe import Recipe, read_recipe, sized_recipe
 from engine.training.seeding import SeededStages
 from engine.training.shards import Speech
 from engine.training.stages import Stages
@@ -72,6 +72,9 @@ def train(
     check_corpus(utterances, words := lexicon_for(utterances))
     if not any(utterance.text for utterance in utterances):
         raise CorpusError("No row of the corpus has any text. Give the words of each recording.")
+    seconds = durations(utterances)
+    if recipe is None:
+        plan = sized_recipe(seconds.sum() / 3600)
     description = plan.description or f"Trained on {', '.join(dict.fromkeys(u.corpus for u in utterances))}"
     settings = plan, lexicon and lexicon.read_bytes(), [model.fingerprint for model in (source, cutter) if model]
     with open_workshop(out, settings, utterances, jobs, progress) as shop:
@@ -80,10 +83,11 @@ def train(
         if plan.cut and cutter:
             with shop.stage("Cutting out words"):
                 utterances, uncut = cut_words(shop, utterances, plan.cut, cutter)
+            seconds = durations(utterances)
             seeded = words_of(plan.cut, source) if source else []
         inventory = take_inventory(utterances, words, plan.units, seeded)
         analysis = source.parameters.front_end.analysis if source else plan.analysis or _analysis_for(utterances)
-        material = Material(shop, utterances, durations(utterances), analysis)
+        material = Material(shop, utterances, seconds, analysis)
         stages = SeededStages(plan, material, inventory, source) if source else Stages(plan, material, inventory)
         parameters, aligned = build(stages)
         report = TrainingReport.of(material, aligned, parameters.hmms.gaussians)

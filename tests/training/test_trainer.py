@@ -107,7 +107,8 @@ def test_an_interrupt_stops_a_worker_in_the_middle_of_its_job(tmp_path):
 def test_a_saved_model_decodes_as_it_did_in_memory(digits, tmp_path, monkeypatch):
     made = []
     monkeypatch.setattr(trainer, "write_model", lambda *given: (made.append(given[-1]), write_model(*given)))
-    saved, _ = trained(digits, tmp_path, {})
+    saved, _ = trained(digits, tmp_path, None)
+    assert share_right(saved, ENGLISH_DIGITS) > 0.8
     unsaved = replace(saved, parameters=made[0])
     assert list(results(saved, ENGLISH_DIGITS)) == list(results(unsaved, ENGLISH_DIGITS))
 
