@@ -4,12 +4,11 @@ import numpy as np
 
 from engine.acoustics.tying import SILENCE
 from engine.adaptation.speaker import Recording
-from engine.arrays import Flags, Floats
+from engine.arrays import Flags
 from engine.errors import EnrolmentError, GrammarError
 from engine.frontend.audio import Audio
 from engine.frontend.spectrum import FRAMES_PER_SECOND
-from engine.hearing import Hearing
-from engine.search.lattice import StatePath
+from engine.hearing import Heard, Hearing
 from engine.task import Task
 from engine.transcription import transcribe
 
@@ -34,7 +33,7 @@ def check_recording(audio: Audio, hearing: Hearing, text: str | None, task: Task
     if (frames := int(spoken.sum())) < _FEWEST_FRAMES:
         raise EnrolmentError(_SILENT)
     aligned = hearing.align(words) if words else None
-    if text and aligned and _misfit(hearing, aligned.lattice.best, spoken) <= _MOST_MISFIT:
+    if text and aligned and _misfit(hearing, aligned, spoken) <= _MOST_MISFIT:
         return Recording(audio, text, True, frames / FRAMES_PER_SECOND)
     if _margin(hearing, spoken) < _LEAST_MARGIN:
         raise EnrolmentError(_NOISE)
@@ -45,22 +44,20 @@ def check_recording(audio: Audio, hearing: Hearing, text: str | None, task: Task
     return Recording(audio, heard, False, frames / FRAMES_PER_SECOND)
 
 
-def _misfit(hearing: Hearing, path: StatePath, spoken: Flags) -> float:
+def _misfit(hearing: Hearing, aligned: Heard, spoken: Flags) -> float:
     """The mean root of the share of states that outscore the text's own. Ranks do not depend on a model's scale.
 
     It is taken over the words, and again with the speech that they leave out, and the worse one counts.
     """
+    path = aligned.lattice.best
     said = hearing.model.parameters.hmms.tying.owners[path.states, 0] != SILENCE
     frames = np.flatnonzero(said | spoken)[::_STRIDE]
-    roots = np.sqrt((_scores(hearing, hearing.features[frames]) > path.fits[frames, None] + 1e-3).mean(axis=1))
+    scores = hearing.scorers[aligned.group].score(hearing.features[frames])
+    roots = np.sqrt((scores > path.fits[frames, None] + 1e-3).mean(axis=1))
     return float(max(roots.mean(), roots[said[frames]].mean()))
 
 
 def _margin(hearing: Hearing, spoken: Flags) -> float:
-    scores = _scores(hearing, hearing.features[spoken][::_STRIDE])
+    scores = hearing.scorers[hearing.choice.groups[0]].score(hearing.features[spoken][::_STRIDE])
     silent = hearing.model.parameters.hmms.tying.owners[:, 0] == SILENCE
     return float((scores.max(axis=1) - scores[:, silent].max(axis=1)).mean())
-
-
-def _scores(hearing: Hearing, features: Floats) -> Floats:
-    return next(iter(hearing.scorers.values())).score(features)

@@ -42,10 +42,7 @@ def estimate(study: Study, method: Method) -> Profile:
     if not parts and method not in ("auto", "vtln"):
         parts = study.speech(worded=False)
     if not parts:
-        warp = (
-            modal_warp(warps) if (choice.warp is None or method != "auto") and (warps := study.warps) else choice.warp
-        )
-        return Profile("none" if warp is None else "vtln", warp, variant, marks)
+        return _only_warp(modal_warp(warps) if (warps := study.warps) else None, variant, marks)
 
     hmms, free, speech = hmms_of(model, variant), model.parameters.free, Labelled.joined(parts)
     if method == "fmllr":
@@ -54,8 +51,9 @@ def estimate(study: Study, method: Method) -> Profile:
     aids = model.parameters.aids or Aids.of(hmms)
     steps = _first_that_helps(hmms, aids, parts) if method == "auto" else method
     if not steps:
-        return Profile("none" if choice.warp is None else "vtln", choice.warp, variant, marks)
-    own, loop = move(hmms, aids, statistics(hmms, speech), steps), move(free, None, statistics(free, speech), steps)
+        return _only_warp(choice.warp, variant, marks)
+    own = move(hmms, aids, statistics(hmms, speech), steps)
+    loop = move(free, None, statistics(free, speech.for_loop()), steps)
     return Profile(steps, choice.warp, variant, {**own, **{FREE + name: loop[name] for name in loop}, **marks})
 
 
@@ -86,6 +84,10 @@ def move(hmms: Hmms, aids: Aids | None, stats: Statistics, method: str) -> Array
         prior, whole = changed(hmms, arrays), "map" in steps
         arrays |= map_arrays(prior, map_adapt(prior, stats, tau=TAU, variances=whole, weights=whole))
     return arrays
+
+
+def _only_warp(warp: float | None, variant: str, marks: Arrays) -> Profile:
+    return Profile("none" if warp is None else "vtln", warp, variant, marks)
 
 
 def _first_that_helps(hmms: Hmms, aids: Aids, parts: Sequence[Labelled]) -> str | None:

@@ -32,17 +32,23 @@ class Labelled:
 
     features: Floats  # (frames, dimensions)
     contexts: Ints  # (frames, 5)
+    loop: Ints  # (frames, 5) in the free loop's units, which may be other ones
 
     @classmethod
     def joined(cls, parts: Sequence[Labelled]) -> Self:
-        return cls(np.concatenate([part.features for part in parts]), np.concatenate([part.contexts for part in parts]))
+        return cls(
+            *map(np.concatenate, zip(*((part.features, part.contexts, part.loop) for part in parts), strict=True))
+        )
 
     @property
     def spoken(self) -> Flags:
         return self.contexts[:, UNIT] != SILENCE
 
     def only(self, frames: Flags | Ints) -> Labelled:
-        return Labelled(self.features[frames], self.contexts[frames])
+        return Labelled(self.features[frames], self.contexts[frames], self.loop[frames])
+
+    def for_loop(self) -> Labelled:
+        return Labelled(self.features, self.loop, self.loop)
 
     def states(self, hmms: Hmms) -> Posteriors:
         states = Posteriors.certain(hmms.tying.states(self.contexts))
@@ -72,11 +78,18 @@ class Lesson:
         if heard:
             return cls(spectrum, hearing, heard.group, contexts_of(heard.lattice.best, parameters.hmms.tying), True)
         # A loop of phones can follow any speech. A loop of whole words would force it into those words.
-        units = parameters.free.tying.units[SILENCE + 1 :]
+        units = parameters.hmms.tying.units[SILENCE + 1 :]
         whole_words = all(model.lexicon.lookup(unit) == ((unit,),) for unit in units)
-        free = None if recording.text or whole_words else hearing.free
+        free = None if recording.text or whole_words or not _shares_units(model) else hearing.free
         contexts = contexts_of(free, parameters.free.tying) if free else _NO_CONTEXTS
         return cls(spectrum, hearing, hearing.choice.groups[0], contexts, False)
+
+    def labelled(self, features: Floats) -> Labelled:
+        model, loop = self.hearing.model, self.contexts
+        if not _shares_units(model):
+            free = self.hearing.free
+            loop = contexts_of(free, model.parameters.free.tying) if free else np.zeros_like(loop)
+        return Labelled(features, self.contexts, loop)
 
     def warp(self) -> float | None:
         """Supervised where the words are known, and else by ear."""
@@ -123,8 +136,13 @@ class Study:
     def speech(self, *, worded: bool) -> list[Labelled]:
         """On the usual route: the lessons with words, or those with only the free loop's phones."""
         return [
-            Labelled(Hearing.chosen(self.model, lesson.spectrum, choice).features, lesson.contexts)
+            lesson.labelled(Hearing.chosen(self.model, lesson.spectrum, choice).features)
             for choice in [self.choice]
             for lesson in self.lessons
             if lesson.worded == worded and (lesson.contexts[:, UNIT] != SILENCE).any()
         ]
+
+
+def _shares_units(model: Model) -> bool:
+    own, free = model.parameters.hmms.tying, model.parameters.free.tying
+    return own.units == free.units and np.array_equal(own.lengths, free.lengths)

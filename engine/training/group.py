@@ -101,7 +101,10 @@ def _moving(group: _Group, method: str) -> Parameters:
 
     def gather(lessons: Iterator[Lesson]) -> list[_Moments]:
         return [
-            _Moments(_as_if_base(statistics(hmms, speech), hmms.gaussians, base.gaussians), statistics(free, speech))
+            _Moments(
+                _as_if_base(statistics(hmms, speech), hmms.gaussians, base.gaussians),
+                statistics(free, speech.for_loop()),
+            )
             for hmms, speech in _by_variant(group.model, lessons)
         ]
 
@@ -146,7 +149,7 @@ def _warping(group: _Group) -> Parameters:
 def _by_variant(model: Model, lessons: Iterator[Lesson]) -> Iterator[tuple[Hmms, Labelled]]:
     speech = defaultdict(list)
     for lesson in lessons:
-        speech[lesson.hearing.choice.variant(lesson.group)].append(Labelled(lesson.hearing.features, lesson.contexts))
+        speech[lesson.hearing.choice.variant(lesson.group)].append(lesson.labelled(lesson.hearing.features))
     return ((hmms_of(model, variant), Labelled.joined(parts)) for variant, parts in speech.items())
 
 

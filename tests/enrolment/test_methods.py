@@ -95,3 +95,10 @@ def test_adapted_gaussians_are_kept_for_the_latest_speakers_and_go_with_their_pr
     del first
     gc.collect()
     assert [each() is None for each in kept] == [True, True, True, False]
+
+
+def test_a_model_of_words_with_a_loop_of_phones_learns_from_digits_and_not_from_sentences(shipped):
+    digits = shipped.adapt("digits-phone", Facts(), recordings(MAN, 2), "mllr+map")
+    assert {"moved", "free.moved"} <= digits.arrays.keys()
+    sentences = [Recording(audio, text, True, 2.0) for audio, text in samples()]
+    assert not shipped.adapt("digits-phone", Facts(), sentences, "mllr+map").transforms
