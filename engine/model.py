@@ -31,7 +31,13 @@ class Decoding:
     ngram: Weights = Weights(language=18.0, word_penalty=12.0)  # for `arpa` and `sentences`
     rules: Weights = Weights(language=12.0, word_penalty=10.0)  # for `phrases`, `words` and `jsgf`
     beam: Beam = Beam()
+    ngram_beam: Beam | None = None  # where an n-gram's heavier weights need a wider one
     calibration: Calibration = Calibration()
+
+    @property
+    def scale(self) -> float:
+        """What turns a difference in score into log odds. An n-gram's best weight shows how overconfident scores are."""
+        return 1 / self.ngram.language
 
 
 @dataclass(frozen=True, eq=False)

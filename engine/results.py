@@ -52,7 +52,7 @@ class Result:
 
 @dataclass(frozen=True)
 class AlignedPhone:
-    """`score` is the log-likelihood a frame against a free phone loop: 0 or more fits well, below -3 badly."""
+    """`score` is the log odds for each 200 ms against a free phone loop: 0 or more fits well, below -3 badly."""
 
     phone: str
     start: Seconds

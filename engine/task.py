@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from engine.language.grammar import Grammar, GrammarSpec, build_grammar
 from engine.model import Model
 from engine.search.graph import SearchGraph, compile_graph
+from engine.search.viterbi import Beam
 
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
     grammar: Grammar
     graph: SearchGraph
-    language_weight: float
+    beam: Beam
 
 
 class Task:
     """Compiled at once for one model, and for any other when that is first asked to hear it. Safe across threads."""
 
     def __init__(self, spec: GrammarSpec, model: Model) -> None:
-        self.spec = spec
+        self.spec, self._spec_bytes = spec, len(spec.model_dump_json())
         self._compiled: dict[tuple[str, str], Compiled] = {}
         self._lock = threading.Lock()
         grammar = self.compiled(model).grammar
@@ -27,8 +28,10 @@ class Task:
 
     @property
     def nbytes(self) -> int:
-        """About the memory held: the graphs, and the words' own objects."""
-        return sum(each.graph.nbytes + 400 * len(each.graph.words) for each in list(self._compiled.values()))
+        """About the memory held: the spec, the graphs, and the words' own objects."""
+        return self._spec_bytes + sum(
+            each.graph.nbytes + 400 * len(each.graph.words) for each in list(self._compiled.values())
+        )
 
     def compiled(self, model: Model) -> Compiled:
         key = model.name, model.fingerprint
@@ -41,6 +44,8 @@ class Task:
 
 def _compile(spec: GrammarSpec, model: Model) -> Compiled:
     grammar, decoding = build_grammar(spec, model.lexicon), model.parameters.decoding
-    weights = decoding.ngram if spec.kind in ("arpa", "sentences") else decoding.rules
+    weights, beam = decoding.rules, decoding.beam
+    if spec.kind in ("arpa", "sentences"):
+        weights, beam = decoding.ngram, decoding.ngram_beam or beam
     graph = compile_graph(grammar.graph, grammar.pronunciations, model.parameters.hmms.tying, weights)
-    return Compiled(grammar, graph, weights.language)
+    return Compiled(grammar, graph, beam)

@@ -1,5 +1,6 @@
 """From a search's lattice to results: words with times and confidence, alternatives, and alignments."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,26 +12,30 @@ from engine.frontend.spectrum import FRAMES_PER_SECOND
 from engine.hearing import Heard, Hearing
 from engine.language.text import numerals
 from engine.results import AlignedPhone, AlignedWord, Alignment, Alternative, Result, Word
-from engine.search.confidence import EVIDENCE, weigh_words
-from engine.search.decode import unit_starts, word_starts
+from engine.search.confidence import EVIDENCE, gains_over, weigh_words
+from engine.search.decode import ALIGNING, unit_starts, word_starts
+from engine.search.lattice import Lattice
 from engine.task import Compiled
 
+_WIDER_FOR_RIVALS = 8
+_ALIGNING_ODDS = 16  # the beam, in log odds
 
-def evidence_of(hearing: Hearing, heard: Heard | None, compiled: Compiled) -> Floats:
+
+def evidence_of(hearing: Hearing, heard: Heard | None) -> Floats:
     """(words, len(EVIDENCE)) for the best path. It has no rows where nothing was heard."""
     if not heard or not len(heard.lattice.best.words) or not hearing.free:
         return np.empty((0, len(EVIDENCE)))
     parameters = hearing.model.parameters
     return weigh_words(
-        heard.lattice, parameters.hmms.tying, hearing.free, parameters.free.tying, compiled.language_weight
+        heard.lattice, parameters.hmms.tying, hearing.free, parameters.free.tying, parameters.decoding.scale
     )
 
 
 def transcribe(hearing: Hearing, compiled: Compiled, duration: Seconds, threshold: float, alternatives: int) -> Result:
     """An utterance's confidence is the mean of its words': the share of them that are expected to be right."""
     parameters = hearing.model.parameters
-    heard = hearing.search(compiled.graph, parameters.decoding.beam)
-    confidences = parameters.decoding.calibration.confidences(evidence_of(hearing, heard, compiled))
+    heard = hearing.search(compiled.graph, compiled.beam)
+    confidences = parameters.decoding.calibration.confidences(evidence_of(hearing, heard))
     if not heard or not len(confidences):
         return Result(
             "", True, 0.0, (), (), duration, heard.route if heard else hearing.route(hearing.choice.groups[0])
@@ -39,10 +44,9 @@ def transcribe(hearing: Hearing, compiled: Compiled, duration: Seconds, threshol
     lattice, path = heard.lattice, heard.lattice.best
     said, confidence = [lattice.words[word] for word in path.words], round(float(confidences.mean()), 3)
     rivals = [
-        Alternative(" ".join(words), round(confidence * float(np.exp(-distance / compiled.language_weight)), 3))
-        for words, distance in (lattice.rivals(alternatives + 2) if alternatives else ())
-        if words and words != said
-    ][:alternatives]
+        Alternative(" ".join(words), round(confidence * float(np.exp(-distance * parameters.decoding.scale)), 3))
+        for words, distance in _rivals(hearing, compiled, lattice, said, alternatives)
+    ]
     if confidence < threshold:
         return Result(
             "", True, confidence, (), (Alternative(" ".join(said), confidence), *rivals), duration, heard.route
@@ -53,12 +57,29 @@ def transcribe(hearing: Hearing, compiled: Compiled, duration: Seconds, threshol
     return Result(" ".join(said), False, confidence, words, tuple(rivals), duration, heard.route, typed, numerals(said))
 
 
+def _rivals(
+    hearing: Hearing, compiled: Compiled, lattice: Lattice, said: list[str], count: int
+) -> list[tuple[list[str], float]]:
+    """Where the winner is so clear that the lattice has too few others, they come from a much wider search."""
+
+    def others(source: Lattice) -> list[tuple[list[str], float]]:
+        return [rival for rival in source.rivals(count + 2) if rival[0] not in ([], said)][:count]
+
+    found = others(lattice) if count else []
+    if len(found) < count:
+        width = _WIDER_FOR_RIVALS * compiled.beam.width
+        wider = hearing.search(compiled.graph, replace(compiled.beam, width=width, lattice=width))
+        found = others(wider.lattice) if wider else found
+    return found
+
+
 def align(hearing: Hearing, said: list[str], duration: Seconds) -> Alignment:
-    heard = hearing.align(said)
+    scale = hearing.model.parameters.decoding.scale
+    heard = hearing.align(said, replace(ALIGNING, width=_ALIGNING_ODDS / scale))
     if not heard or not hearing.free:
         raise AudioError(f"The audio lasts {duration:.2f} s, which is too short for this text. Check that they match.")
     path, tying = heard.lattice.best, hearing.model.parameters.hmms.tying
-    gains = path.fits - hearing.free.fits
+    gains = gains_over(hearing.free, path, scale)
 
     def stretch(start: int, end: int) -> tuple[Seconds, Seconds, float]:
         return start / FRAMES_PER_SECOND, end / FRAMES_PER_SECOND, round(float(gains[start:end].mean()), 2)

@@ -32,7 +32,7 @@ class Glimpse:
         """(frames, candidates, cepstra)."""
         power, speech = self.spectrum.power, self.spectrum.speech
         loud = np.flatnonzero(speech > 0.9 * speech.max())
-        count = min(len(loud), _GLIMPSE)
+        count = min((len(loud) + 1) // 2, _GLIMPSE)  # a frame says little that its neighbour has not
         weights = np.full(count, speech.sum() / count, np.float32)
         few = Spectrum(power[loud[np.arange(count) * len(loud) // count]], weights, self.spectrum.level)
         return self.front_end.warped(few, CANDIDATES)

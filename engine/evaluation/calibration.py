@@ -26,8 +26,8 @@ class Trial:
 
     @classmethod
     def of(cls, hearing: Hearing, compiled: Compiled, said: Sequence[str]) -> Self:
-        heard = hearing.search(compiled.graph, hearing.model.parameters.decoding.beam)
-        evidence = evidence_of(hearing, heard, compiled)
+        heard = hearing.search(compiled.graph, compiled.beam)
+        evidence = evidence_of(hearing, heard)
         words = [heard.lattice.words[word] for word in heard.lattice.best.words] if heard and len(evidence) else []
         return cls(evidence, np.array([one == other for one, other in align_words(said, words) if other], bool))
 

@@ -98,7 +98,7 @@ def _find_speech(energy: Floats) -> tuple[Floats, float]:
     """Weigh frames by loudness, so that neither the length of the pauses nor a click changes the speech's mean."""
     decibels = 10 * np.log10(energy + 1e-20)
     ranked = np.sort(decibels)
-    loud = ranked[-1 - max(min(7, len(ranked) // 5), len(ranked) // 50)]
+    loud = ranked[-1 - max(min(7, len(ranked) // 5), min(25, len(ranked) // 50))]
     quiet = ranked[len(ranked) // 10]
     threshold = max(loud - 22, min(quiet + 6, loud - 10))
     speech = np.minimum(np.maximum((decibels - threshold) / 8 + 0.5, 0), 1)

@@ -10,25 +10,37 @@ from engine.search.decode import unit_starts, word_starts
 from engine.search.lattice import Lattice, StatePath
 
 EVIDENCE = ("bias", "margin", "fit", "worst_fit", "utterance_fit", "pause_fit", "silent", "pace", "length")
+_FRAMES_FOR_ODDS = 20
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A logistic regression on `EVIDENCE`. The defaults are those of the English cepstral models."""
+    """A product of logistic regressions on `EVIDENCE`: to be right, a word must both fit and beat its rivals.
 
-    coefficients: tuple[float, ...] = (0.0, 0.4, 0.5, 0.1, 0.3, 0.3, -2.0, 0.0, 0.0)
-    threshold: float = 0.3  # an utterance with less confidence is rejected
+    The defaults were fitted for `en-fast`.
+    """
+
+    coefficients: tuple[tuple[float, ...], ...] = (
+        (0.34, 0.443, -0.169, 0.168, 0.355, 1.84, -0.247, -0.042, 0.512),
+        (3.212, -0.053, 0.1, -0.146, 2.346, 0.517, -0.015, 0.684, 1.882),
+    )
+    threshold: float = 0.4  # an utterance with less confidence is rejected
 
     def confidences(self, evidence: Floats) -> Floats:
-        return 0.5 + 0.5 * np.tanh(0.5 * (evidence @ self.coefficients))
+        return (0.5 + 0.5 * np.tanh(0.5 * np.inner(evidence, self.coefficients))).prod(axis=1)
 
 
-def weigh_words(lattice: Lattice, tying: Tying, free: StatePath, free_tying: Tying, language_weight: float) -> Floats:
+def gains_over(free: StatePath, path: StatePath, scale: float) -> Floats:
+    """Each frame's score less the free loop's, in units that mean about the same for any model."""
+    return (path.fits - free.fits) * np.float32(_FRAMES_FOR_ODDS * scale)
+
+
+def weigh_words(lattice: Lattice, tying: Tying, free: StatePath, free_tying: Tying, scale: float) -> Floats:
     """(words, len(EVIDENCE)) for the best path, where `free` is the best path through a loop of all the units."""
     path = lattice.best
     return _evidence(
-        lattice.word_posteriors(1 / language_weight),
-        path.fits - free.fits,
+        lattice.word_posteriors(scale),
+        gains_over(free, path, scale),
         free_tying.owners[free.states, 0] == SILENCE,
         word_starts(path, tying),
         path.ends,

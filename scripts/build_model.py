@@ -1,0 +1,103 @@
+"""Rebuild a shipped model from ../shared/speech/train, and calibrate its confidence on `dev`.
+
+    python -m scripts.build_model en-fast
+
+Run again after a kill, it goes on where it was. `digits-phone` starts from `en-phone`, so build that first.
+"""
+
+import csv
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from engine.errors import GrammarError
+from engine.evaluation.calibration import Trial, calibrate
+from engine.hearing import Hearing
+from engine.language.grammar import BUILT_IN, GrammarSpec
+from engine.model import Model
+from engine.recognizer import Recognizer, Task
+from engine.training import channels
+from engine.training.corpus import read_corpora
+from engine.training.trainer import train
+from model_store.files import MANIFEST, SHIPPED, read_model, write_model
+from scripts.tasks import GRAMMARS, SPEECH, grammar_of, rows_of
+from service.commands.progress import progress_bars
+
+BUILD = SHIPPED.parent / "build"
+
+type Heard = list[tuple[Hearing, str]]  # each with what was said
+
+
+def training_manifest() -> Path:
+    """All of `train`, less the speakers who stand in for the `dev` that `an4` lacks."""
+    held_back = {row.speaker for row in rows_of("an4", "dev")}
+    rows = [row for row in read_corpora(sorted((SPEECH / "train").glob("*.csv"))) if row.speaker not in held_back]
+    BUILD.mkdir(exist_ok=True)
+    with (path := BUILD / "train.csv").open("w", newline="") as file:
+        table = [(row.audio.resolve(), row.text, row.speaker, row.age, row.gender) for row in rows]
+        csv.writer(file).writerows([("audio", "text", "speaker", "age", "gender"), *table])
+    return path
+
+
+def hear_dev(model: Model, task: str) -> Heard:
+    """An 8 kHz model hears the wide-band tasks through a telephone."""
+    recognizer, rng = Recognizer({model.name: model}), np.random.default_rng(0)
+    rows = [row for row in rows_of(task, "dev") if row.role != "enrol"]
+    sounds = (row.load() for row in rows)
+    sent = (channels.telephone(sound, rng) if sound.rate > model.rate else sound for sound in sounds)
+    return [(recognizer.hear(sound, model), row.text) for sound, row in zip(sent, rows, strict=True)]
+
+
+def conditions(model: Model) -> Iterator[tuple[str, float, list[Trial]]]:
+    """Each task with its own grammar, short lists of phrases, and speech and noise that the grammar does not have."""
+    heard = {task: hear_dev(model, task) for task in GRAMMARS if task != "phone-pins" or model.rate == 8000}
+    outside = [(hearing, text) for hearing, text in heard["commands"] if not text]
+    words = [pair for pair in heard["child-words"] if pair[1] not in grammar_of("child-digits").words]  # type: ignore[operator]
+    sentences = heard["child-reading"][::2] + heard["adult-reading"][::2]
+    plans = [(task, 1.0, grammar_of(task), own) for task, own in heard.items()]
+    plans += [
+        ("other words as digits", 0.3, BUILT_IN["digits"], words + sentences[::4]),
+        ("other words as a PIN", 0.3, grammar_of("phone-pins"), words[::2] + sentences[::4]),
+        ("noise as sentences", 0.1, grammar_of("child-reading"), outside[:20]),
+    ]
+    for name, weight, spec, own in plans:
+        try:
+            compiled = Task(spec, model).compiled(model)
+        except GrammarError:  # a model of digits knows no other words
+            continue
+        yield name, weight, [Trial.of(hearing, compiled, text.split()) for hearing, text in own]
+    if model.lexicon.guess:
+        for name, own in (("words", heard["child-words"]), ("sentences", sentences)):
+            yield f"{name} in a short list", 0.7, list(short_lists(model, own, listed=True))
+            yield f"{name} not in a short list", 0.3, list(short_lists(model, own, listed=False))
+
+
+def short_lists(model: Model, heard: Heard, *, listed: bool) -> Iterator[Trial]:
+    rng, texts = np.random.default_rng(0), sorted({text for _, text in heard})
+    for hearing, text in heard:
+        others = [other for other in rng.choice(texts, rng.integers(2, 20), replace=False).tolist() if other != text]
+        compiled = Task(GrammarSpec(phrases=others + [text] * listed), model).compiled(model)
+        yield Trial.of(hearing, compiled, text.split() * listed)
+
+
+def ship(model: Model) -> None:
+    calibration = calibrate([(weight, trials) for _, weight, trials in conditions(model)], model.threshold)
+    decoding = replace(model.parameters.decoding, calibration=calibration)
+    write_model(SHIPPED / model.name, model.description, model.lexicon, replace(model.parameters, decoding=decoding))
+
+
+def build(name: str) -> None:
+    if not (BUILD / name / MANIFEST).exists():
+        with progress_bars() as progress:
+            report = train([training_manifest()], BUILD / name, recipe=name, progress=progress)
+        print(f"{len(report.unaligned)} utterances would not align.")
+    ship(read_model(BUILD / name))
+    shutil.rmtree(BUILD / name)
+
+
+if __name__ == "__main__":
+    build(sys.argv[1])

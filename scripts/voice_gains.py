@@ -1,0 +1,76 @@
+"""The tables of docs/voices.md: what each route and enrolment gains, and whether routes follow the voice.
+
+python -m scripts.voice_gains test
+"""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from engine.evaluation.outcomes import System
+from engine.evaluation.runner import run_systems
+from engine.evaluation.scores import compare
+from engine.frontend.audio import Audio
+from engine.recognizer import Recognizer
+from engine.training import channels
+from scripts.tasks import GRAMMARS, grammar_of, rows_of
+
+SYSTEMS = {
+    "adult model": System(routing="generation", generation="adult"),
+    "adult model, VTLN": System(routing="generation+vtln", generation="adult"),
+    "`none`": System(routing="none"),
+    "`cluster`": System(routing="cluster"),
+    "`generation`": System(routing="generation"),
+    "`auto`": System(),
+    "`auto`, age known": System(enrol="facts"),
+    "`auto`, enrolled": System(enrol="auto"),
+}
+CHANGES: dict[str, Callable[[Audio, Generator], Audio]] = {
+    "as recorded": lambda audio, _: audio,
+    "noise at 15 dB": lambda audio, rng: channels.add_noise(audio, channels.coloured_noise(2, 16000, rng), 15, rng),
+    "another microphone": channels.microphone,
+    "a room": channels.reverberate,
+    "a G.711 telephone line": channels.telephone,
+}
+
+
+def gains(recognizer: Recognizer, split: str) -> None:
+    """A mark means that the paired interval of the difference from `auto` leaves out zero."""
+    columns = {}
+    for task in (task for task in GRAMMARS if task not in ("commands", "an4")):
+        runs = run_systems(recognizer, list(SYSTEMS.values()), rows_of(task, split), grammar_of(task))
+        auto = runs[list(SYSTEMS).index("`auto`")]
+        columns[task] = [f"{100 * r.counts.word_error_rate:.1f}{'*' * compare(auto, r).significant}" for r in runs]
+    _print_table(["", *columns], [list(row) for row in zip(SYSTEMS, *columns.values(), strict=True)])
+
+
+def steadiness(recognizer: Recognizer, split: str) -> None:
+    """The share of utterances heard as a child's, and the mean warp, when all but the voice is changed."""
+    rows = rows_of("child-reading", split) + rows_of("adult-reading", split)
+    groups = {
+        "children to 10": [row for row in rows if row.age and row.age <= 10],
+        "women": [row for row in rows if row.age and row.age >= 18 and row.gender == "f"],
+        "men": [row for row in rows if row.age and row.age >= 18 and row.gender == "m"],
+    }
+    sounds = [[row.load() for row in own[::2]] for own in groups.values()]
+
+    def cell(own: list[Audio], change: Callable[[Audio, Generator], Audio]) -> str:
+        rng = np.random.default_rng(0)
+        changed = (change(sound, rng) for sound in own)
+        choices = [recognizer.hear(sound, recognizer.choose_model(sound)).choice for sound in changed]
+        children = np.mean([choice.groups == ("child",) for choice in choices])
+        return f"{children:.0%}, {np.mean([choice.warp or 0.0 for choice in choices]):+.3f}"
+
+    _print_table(["", *groups], [[name, *(cell(own, change) for own in sounds)] for name, change in CHANGES.items()])
+
+
+def _print_table(header: list[str], rows: list[list[str]]) -> None:
+    print("".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows)), flush=True)
+
+
+if __name__ == "__main__":
+    loaded = Recognizer.load()
+    steadiness(loaded, sys.argv[1])
+    gains(loaded, sys.argv[1])
