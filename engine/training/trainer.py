@@ -74,7 +74,7 @@ def train(
         raise CorpusError("No row of the corpus has any text. Give the words of each recording.")
     seconds = durations(utterances)
     if recipe is None:
-        plan = sized_recipe(seconds.sum() / 3600)
+        plan = sized_recipe(float(seconds.sum()) / 3600)
     description = plan.description or f"Trained on {', '.join(dict.fromkeys(u.corpus for u in utterances))}"
     settings = plan, lexicon and lexicon.read_bytes(), [model.fingerprint for model in (source, cutter) if model]
     with open_workshop(out, settings, utterances, jobs, progress) as shop:

@@ -109,6 +109,7 @@ def test_a_saved_model_decodes_as_it_did_in_memory(digits, tmp_path, monkeypatch
     monkeypatch.setattr(trainer, "write_model", lambda *given: (made.append(given[-1]), write_model(*given)))
     saved, _ = trained(digits, tmp_path, None)
     assert share_right(saved, ENGLISH_DIGITS) > 0.8
+    assert all(result.confidence >= saved.threshold for _, result in results(saved, ENGLISH_DIGITS))
     unsaved = replace(saved, parameters=made[0])
     assert list(results(saved, ENGLISH_DIGITS)) == list(results(unsaved, ENGLISH_DIGITS))
 
