@@ -142,7 +142,11 @@ def sized_recipe(hours: float) -> Recipe:
         {
             "mixtures": {"states": 1 + int(580 * hours**0.5), "gaussians": 8, "pooling": 40},
             "mmi": {"rounds": 3, "scale": 0.05, "boost": 0.2},
-            "decoding": {"rules": {"language": 10, "word_penalty": 10}, "beam": {"width": 260}},
+            "decoding": {
+                "rules": {"language": 10, "word_penalty": 10},
+                "beam": {"width": 260},
+                "calibration": {"threshold": 0.1},
+            },
         }
     )
 
