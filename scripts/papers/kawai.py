@@ -66,7 +66,9 @@ def tables(lab: Lab) -> Iterator[str]:
     )
 
 
-def _worst_and_rest(outcomes: Outcomes) -> list[str]:
+def _worst_and_rest(heard: Outcomes) -> list[str]:
+    """Of an4's speakers alone: the two who say the PINs have most of the words, and nearly all of the errors."""
+    outcomes = [outcome for outcome in heard if _COLUMNS["an4"](outcome.utterance)]
     ranked = score_speakers(outcomes)
     if not (worst := worst_tenth(ranked)):
         return ["no errors", "", "", ""]

@@ -45,7 +45,7 @@ def tables(lab: Lab) -> Iterator[str]:
         heard = {"not adapted": sorted(hear(models[name]), key=lambda outcome: outcome.utterance.id)}
         for method in methods:
             for target, spans in {"ages 6–9": [(6, 9)], "each age group": [*_AGE_GROUPS.values()]}.items():
-                outcomes = (outcome for span in spans for outcome in adapted(models[name], method, *span))
+                outcomes = [outcome for span in spans for outcome in adapted(models[name], method, *span)]
                 heard[f"{method.upper()} to {target}"] = sorted(outcomes, key=lambda outcome: outcome.utterance.id)
         yield comparison(f"Måhl: the {name} model, adapted", heard, _COLUMNS)
         if name == "adult":

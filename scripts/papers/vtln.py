@@ -65,7 +65,7 @@ def tables(lab: Lab) -> Iterator[str]:
 
     lines = []
     for generation, rows in words.items():
-        line = [generation]
+        line: list[str] = [generation]
         for model, group in (adult, BASE), (each, generation):
             inputs, find = (model.fingerprint, group, rows), partial(_warps, model, group, rows)
             found = lab.keep("warps", inputs, dict[str, list[float]], find).values()
