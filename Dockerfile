@@ -16,7 +16,7 @@ ENV PATH=/opt/allears/bin:$PATH \
     ALLEARS_PORT=8000
 USER 10001
 # The kernels suit the processor that builds the image. On another kind they are compiled again at the first start.
-RUN python -c "from engine.recognizer import Recognizer; Recognizer.load().warm_up()"
+RUN python -c "from engine.recognizer import Recognizer; Recognizer.load().warm_up(adaptation=True)"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=30s --timeout=5s --start-period=120s CMD ["python", "-c", \

@@ -13,6 +13,9 @@ type Flags = NDArray[np.bool_]
 type Seconds = float
 type Hertz = int
 
+widen = cast(Callable[[Any], int], np.int64)
+"""For kernels, where a list or dict holds one width of integer and `int()` does not change the width."""
+
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile to machine code that is cached on disk and runs without the GIL."""

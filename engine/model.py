@@ -36,7 +36,7 @@ class Decoding:
 
     @property
     def scale(self) -> float:
-        """What turns a difference in score into log odds. An n-gram's best weight shows how overconfident scores are."""
+        """What turns a difference in score into log odds. An n-gram's best weight shows how overconfident they are."""
         return 1 / self.ngram.language
 
 

@@ -32,8 +32,6 @@ __all__ = ["Recognizer", "Task"]
 
 WIDE, NARROW = "en-fast", "en-phone"
 """The default model for each bandwidth."""
-NARROW_DIGITS = "en-phone"
-"""The default for a grammar of digits alone on a telephone line."""
 
 _AGES, _NO_FACTS = AgeBands(), Facts()
 
@@ -65,15 +63,14 @@ class Recognizer:
             model = replace(model, name=name_or_dir)
         return replace(self, models={model.name: model, **self.models}), model.name
 
-    def warm_up(self) -> None:
-        """Load the kernels and the default routes' Gaussians, so that the first request is as quick as the rest."""
+    def warm_up(self, *, adaptation: bool = False) -> None:
+        """Load the kernels, compiling them the first time, and the Gaussians of the default model's routes."""
         hiss = Audio(0.01 * np.random.default_rng(0).standard_normal(16000, np.float32), 16000)
-        task = self.compile(BUILT_IN["digits"])
-        for model in (WIDE, NARROW):
-            self.recognize(hiss, task, model=model, alternatives=1)
-            for variant in self.models[model].parameters.router.auto_variants:
-                self.models[model].scorer(variant)
-        self.choose_model(hiss)
+        self.recognize(hiss, self.compile(BUILT_IN["digits"]), alternatives=1)
+        for variant in self.models[WIDE].parameters.router.auto_variants:
+            self.models[WIDE].scorer(variant)
+        for method in ("mllr", "fmllr") if adaptation else ():
+            self.adapt(WIDE, _NO_FACTS, [Recording(hiss, "six", True, hiss.duration)], method)
 
     def compile(self, spec: GrammarSpec) -> Task:
         """Compile for the first model that can say the grammar's words."""
@@ -86,11 +83,9 @@ class Recognizer:
                     return Task(spec, model)
             raise
 
-    def choose_model(self, audio: Audio, task: Task | None = None, model: str | None = None) -> Model:
+    def choose_model(self, audio: Audio, model: str | None = None) -> Model:
         """The named model, or else the best one for the audio's real bandwidth."""
-        if model or not is_narrowband(audio):
-            return self._model(model or WIDE)
-        return self._model(NARROW_DIGITS if task and task.digits_only and NARROW_DIGITS in self.models else NARROW)
+        return self._model(model or (NARROW if is_narrowband(audio) else WIDE))
 
     def recognize(
         self,
@@ -104,13 +99,13 @@ class Recognizer:
         min_confidence: float | None = None,
         alternatives: int = 0,
     ) -> Result:
-        chosen = self.choose_model(audio, task, model)
+        chosen = self.choose_model(audio, model)
         compiled, threshold = task.compiled(chosen), chosen.threshold if min_confidence is None else min_confidence
         hearing = self.hear(audio, chosen, routing, generation, speaker)
         return transcription.transcribe(hearing, compiled, round(audio.duration, 3), threshold, alternatives)
 
     def align(self, audio: Audio, text: str, *, model: str | None = None, speaker: Speaker | None = None) -> Alignment:
-        chosen = self.choose_model(audio, model=model)
+        chosen = self.choose_model(audio, model)
         if not (words := chosen.lexicon.words(text)):
             raise GrammarError("The text has no words. Give the words that were said.")
         return transcription.align(self.hear(audio, chosen, speaker=speaker), words, round(audio.duration, 3))

@@ -4,9 +4,12 @@ import threading
 from dataclasses import dataclass
 
 from engine.language.grammar import Grammar, GrammarSpec, build_grammar
+from engine.memory import return_freed_memory
 from engine.model import Model
 from engine.search.graph import SearchGraph, compile_graph
 from engine.search.viterbi import Beam
+
+_LARGE = 2_000_000  # bytes of graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Task:
         self._compiled: dict[tuple[str, str], Compiled] = {}
         self._lock = threading.Lock()
         grammar = self.compiled(model).grammar
-        self.guessed, self.vocabulary, self.digits_only = grammar.guessed, len(grammar.graph.words), grammar.digits_only
+        self.guessed, self.vocabulary = grammar.guessed, len(grammar.graph.words)
 
     @property
     def nbytes(self) -> int:
@@ -39,6 +42,8 @@ class Task:
             with self._lock:
                 if key not in self._compiled:
                     self._compiled[key] = _compile(self.spec, model)
+                    if self._compiled[key].graph.nbytes > _LARGE:
+                        return_freed_memory()  # compiling takes several times what it keeps
         return self._compiled[key]
 
 

@@ -18,6 +18,7 @@ from engine.errors import GrammarError
 from engine.evaluation.calibration import Trial, calibrate
 from engine.hearing import Hearing
 from engine.language.grammar import BUILT_IN, GrammarSpec
+from engine.language.numbers import DIGIT_WORDS
 from engine.model import Model
 from engine.recognizer import Recognizer, Task
 from engine.training import channels
@@ -55,8 +56,8 @@ def hear_dev(model: Model, task: str) -> Heard:
 def conditions(model: Model) -> Iterator[tuple[str, float, list[Trial]]]:
     """Each task with its own grammar, short lists of phrases, and speech and noise that the grammar does not have."""
     heard = {task: hear_dev(model, task) for task in GRAMMARS if task != "phone-pins" or model.rate == 8000}
-    outside = [(hearing, text) for hearing, text in heard["commands"] if not text]
-    words = [pair for pair in heard["child-words"] if pair[1] not in grammar_of("child-digits").words]  # type: ignore[operator]
+    outside: Heard = [pair for pair in heard["commands"] if pair[1] == ""]
+    words = [pair for pair in heard["child-words"] if pair[1] not in DIGIT_WORDS]
     sentences = heard["child-reading"][::2] + heard["adult-reading"][::2]
     plans = [(task, 1.0, grammar_of(task), own) for task, own in heard.items()]
     plans += [

@@ -25,7 +25,7 @@ def grammar_of(task: str) -> GrammarSpec:
 
 
 def rows_of(task: str, split: str) -> list[Utterance]:
-    """`an4` has no `dev`, so every sixth of its training speakers stands in, and no shipped model is trained on them."""
+    """`an4` has no `dev`, so every sixth of its training speakers stands in. No shipped model is trained on them."""
     if (task, split) != ("an4", "dev"):
         return read_corpora([SPEECH / split / f"{task}.csv"])
     rows = read_corpora([SPEECH / "train" / "an4.csv"])

@@ -60,7 +60,7 @@ def steadiness(recognizer: Recognizer, split: str) -> None:
         rng = np.random.default_rng(0)
         changed = (change(sound, rng) for sound in own)
         choices = [recognizer.hear(sound, recognizer.choose_model(sound)).choice for sound in changed]
-        children = np.mean([choice.groups == ("child",) for choice in choices])
+        children = np.mean([choice.groups[0] == "child" for choice in choices])
         return f"{children:.0%}, {np.mean([choice.warp or 0.0 for choice in choices]):+.3f}"
 
     _print_table(["", *groups], [[name, *(cell(own, change) for own in sounds)] for name, change in CHANGES.items()])

@@ -5,12 +5,11 @@ from time import perf_counter
 from typing import Self
 
 from engine.adaptation.ages import AgeBands
-from engine.recognizer import Recognizer, Task
-
 from engine.adaptation.speaker import Facts, Speaker
 from engine.arrays import Seconds
 from engine.frontend.audio import Audio, decode_audio
-from engine.language.text import numerals
+from engine.memory import never_hoard, return_freed_memory
+from engine.recognizer import Recognizer, Task
 from engine.results import Alignment, Result
 from service.options import AdaptOptions, AlignOptions, EnrolOptions, RecognizeOptions, SpeakerFacts, VoiceOptions
 from service.settings import MEGABYTE, Settings
@@ -46,9 +45,11 @@ class Service:
     @classmethod
     def start(cls, settings: Settings) -> Self:
         """Ready to answer at full speed. A bad model or data folder is refused here, and not at some request."""
+        never_hoard()
         service = cls(settings, load_recognizer(settings))
         service.database.connect().close()
         service.recognizer.warm_up()
+        return_freed_memory()
         return service
 
     def recognize(self, data: bytes, options: RecognizeOptions, task: Task | None = None) -> Timed[Result]:
@@ -56,7 +57,7 @@ class Service:
         task = task or self.task(options)
         start = perf_counter()
         audio = decode_audio(data, max_seconds=self.settings.max_seconds)
-        model, speaker = self._model_and_speaker(audio, task, options)
+        model, speaker = self._model_and_speaker(audio, options)
         result = self.recognizer.recognize(
             audio,
             task,
@@ -72,7 +73,7 @@ class Service:
     def align(self, data: bytes, options: AlignOptions) -> Timed[Alignment]:
         start = perf_counter()
         audio = decode_audio(data, max_seconds=self.settings.max_seconds)
-        model, speaker = self._model_and_speaker(audio, None, options)
+        model, speaker = self._model_and_speaker(audio, options)
         alignment = self.recognizer.align(audio, options.text, model=model, speaker=speaker)
         return Timed(alignment, perf_counter() - start)
 
@@ -97,9 +98,7 @@ class Service:
             raise ConflictError(
                 f"The speaker {name!r} has no recordings yet. Add one with POST /v1/speakers/{{id}}/enrollments."
             )
-        digits = all(numerals(recording.text.split()) for recording in recordings)
-        task = self.grammars.task("digits") if digits else None
-        model = self.recognizer.choose_model(recordings[-1].audio, task, options.model)
+        model = self.recognizer.choose_model(recordings[-1].audio, options.model)
         return self.voices.adapt(speaker, recordings, model.name, options.method)
 
     def erase(self, name: str, recording_id: str | None = None) -> None:
@@ -110,10 +109,8 @@ class Service:
             self.speakers.delete_recording(name, recording_id)
         self.voices.sweep()
 
-    def _model_and_speaker(
-        self, audio: Audio, task: Task | None, options: VoiceOptions
-    ) -> tuple[str | None, Speaker | None]:
+    def _model_and_speaker(self, audio: Audio, options: VoiceOptions) -> tuple[str | None, Speaker | None]:
         if not options.speaker:
             return options.model, None
-        model = self.recognizer.choose_model(audio, task, options.model).name
+        model = self.recognizer.choose_model(audio, options.model).name
         return model, self.voices.speaker(options.speaker, model)

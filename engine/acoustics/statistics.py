@@ -60,8 +60,10 @@ class Statistics:
 def responsibilities(gaussians: Gaussians, features: Floats, states: Posteriors) -> tuple[Posteriors, float]:
     """Share each state's posteriors among its Gaussians. Also gives the weighted log-likelihood of the frames."""
     features = np.ascontiguousarray(features, np.float32)
-    *shares, total = _share(gaussians.matrix, gaussians.starts, features, states.frames, states.owners, states.weights)
-    return Posteriors(*shares), total
+    frames, owners, shares, total = _share(
+        gaussians.matrix, gaussians.starts, features, states.frames, states.owners, states.weights
+    )
+    return Posteriors(frames, owners, shares), total
 
 
 def moments(features: Floats, posteriors: Posteriors, owners: int, log_likelihood: float = 0.0) -> Statistics:

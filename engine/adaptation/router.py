@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import cast
 
 from engine.acoustics.gaussians import Gaussians
 from engine.adaptation.ages import GENERATIONS
@@ -13,6 +12,9 @@ from engine.results import Generation, Routing
 
 BASE = "all"
 """The Gaussians trained on every voice, with no warp."""
+HIGH_ADULTS = "adult-high"
+"""Adults whom one mixture for all adults would lose to the children's. With their own, more are named rightly,
+and a child who lands here loses little, since these Gaussians start from the children's."""
 GENDERS = {"m": "male", "f": "female"}
 
 
@@ -29,17 +31,20 @@ class Selector:
     mixtures: Gaussians
     handicaps: Floats  # (groups,) taken from each one's log-likelihood a frame
 
+    def ranked(self, cepstra: Floats) -> list[str]:
+        fits = self.mixtures.score(cepstra).mean(axis=0) - self.handicaps
+        return [self.groups[number] for number in (-fits).argsort()]
+
     def choose(self, glimpse: Glimpse, generation: Generation | None = None) -> str:
         """The best group, within `generation` if the model has any there."""
-        fits = self.mixtures.score(glimpse.cepstra[:, NEUTRAL]).mean(axis=0) - self.handicaps
-        ranked = [self.groups[number] for number in (-fits).argsort()]
+        ranked = self.ranked(glimpse.cepstra[:, NEUTRAL])
         return next((group for group in ranked if generation_of(group) == generation), ranked[0])
 
 
 def generation_of(group: str) -> Generation | None:
     """`child` for the cluster `child-2`."""
     name = group.partition("-")[0]
-    return cast(Generation, name) if name in GENERATIONS else None
+    return name if name in GENERATIONS else None
 
 
 @dataclass(frozen=True)
@@ -100,5 +105,7 @@ class Router:
             groups = (GENDERS[gender],) if gender else tuple(GENDERS.values())
         elif selector := self.selectors.get(steps[0]):
             group = selector.choose(glimpse, generation)
-            groups = ("adult" if routing == "auto" and group in self.distrusted else group,)
+            if (group == HIGH_ADULTS and "generation" in routing) or (group in self.distrusted and routing == "auto"):
+                group = "adult"
+            groups = (group,)
         return Choice("+".join(steps), groups, warp)

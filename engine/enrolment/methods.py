@@ -72,7 +72,8 @@ def feature_transform(gaussians: Gaussians, stats: FeatureStatistics) -> Floats:
 
 def move(hmms: Hmms, aids: Aids | None, stats: Statistics, method: str) -> Arrays:
     """The arrays that change the Gaussians. Each step of `method` takes the one before as its prior."""
-    steps, arrays = method.split("+"), {}
+    steps = method.split("+")
+    arrays: Arrays = {}
     if "mllr" in steps:
         tree = (aids or Aids.of(hmms, leaves=2)).tree
         arrays |= mllr_arrays(mllr(hmms.gaussians, stats, tree, prior_frames=_MLLR_PRIOR, variances=method != BEST))

@@ -116,7 +116,7 @@ class _Listener:
 
     def hear(self, system: System, row: Utterance, audio: Audio) -> Outcome:
         recognizer, task = self.engine.recognizer, self.engine.task
-        model = recognizer.choose_model(audio, task, self.engine.model)
+        model = recognizer.choose_model(audio, self.engine.model)
         speaker = None if system.enrol == "none" else self._speaker(model.name, system)
         start = time.thread_time()
         with _blamed_on(row):

@@ -9,7 +9,6 @@ from engine.language.graph import WordGraph
 from engine.language.lexicon import Lexicon, Pronunciation
 from engine.language.lists import Entry, Phrasebook, phrases_graph, words_graph
 from engine.language.ngram import sentences_graph
-from engine.language.numbers import DIGIT_WORDS
 from engine.language.spec import BUILT_IN, GrammarSpec, Kind, read_grammar
 from engine.language.vocabulary import Vocabulary
 
@@ -40,11 +39,6 @@ class Grammar:
     @property
     def kind(self) -> Kind:
         return self.spec.kind
-
-    @property
-    def digits_only(self) -> bool:
-        """Whether all that can be said is digits, "oh", "double" and "triple"."""
-        return DIGIT_WORDS.issuperset(self.graph.words)
 
     def as_typed(self, words: Sequence[str]) -> str | None:
         """The entry of a phrase list that these words say, as its author typed it."""

@@ -17,14 +17,11 @@ _FRAMES_FOR_ODDS = 20
 class Calibration:
     """A product of logistic regressions on `EVIDENCE`: to be right, a word must both fit and beat its rivals.
 
-    The defaults were fitted for `en-fast`.
+    The defaults are not fitted. They are lenient, so that a model of one's own rejects little that it hears rightly.
     """
 
-    coefficients: tuple[tuple[float, ...], ...] = (
-        (0.34, 0.443, -0.169, 0.168, 0.355, 1.84, -0.247, -0.042, 0.512),
-        (3.212, -0.053, 0.1, -0.146, 2.346, 0.517, -0.015, 0.684, 1.882),
-    )
-    threshold: float = 0.4  # an utterance with less confidence is rejected
+    coefficients: tuple[tuple[float, ...], ...] = ((0.0, 0.4, 0.5, 0.1, 0.3, 0.3, -2.0, 0.0, 0.0),)
+    threshold: float = 0.3  # an utterance with less confidence is rejected
 
     def confidences(self, evidence: Floats) -> Floats:
         return (0.5 + 0.5 * np.tanh(0.5 * np.inner(evidence, self.coefficients))).prod(axis=1)
@@ -53,7 +50,7 @@ def _evidence(posteriors: Floats, gains: Floats, silent: Floats, starts: Ints, e
     evidence = np.empty((len(starts), len(EVIDENCE)))
     spoken, frames = 0.0, 0
     for word in range(len(starts)):
-        spoken += gains[starts[word] : ends[word]].sum()
+        spoken += float(gains[starts[word] : ends[word]].sum())
         frames += ends[word] - starts[word]
     # Speech that the path has passed off as a pause counts against every word.
     unheard, unit = 0.0, 0
@@ -65,13 +62,13 @@ def _evidence(posteriors: Floats, gains: Floats, silent: Floats, starts: Ints, e
             unit += 1
         first, worst = unit, np.inf
         while bounds[unit] < ends[word]:
-            worst = min(worst, gains[bounds[unit] : bounds[unit + 1]].mean())
+            worst = min(worst, float(gains[bounds[unit] : bounds[unit + 1]].mean()))
             unit += 1
         length = ends[word] - start
         evidence[word] = (
             1.0,
             np.log((posteriors[word] + 0.01) / (1.005 - posteriors[word])),
-            min(max(gains[start : ends[word]].mean(), -12.0), 4.0),
+            min(max(float(gains[start : ends[word]].mean()), -12.0), 4.0),
             min(max(worst, -20.0), 3.0),
             min(max(spoken / frames, -12.0), 3.0),
             -np.log1p(max(-unheard / frames, 0.0)),

@@ -8,7 +8,7 @@ tree, and states with the same future are made once.
 import numpy as np
 
 from engine.acoustics.tying import PLACES, SILENCE
-from engine.arrays import Floats, Ints, kernel
+from engine.arrays import Floats, Ints, kernel, widen
 from engine.search.phones import END, NO_WORD, UnitGraph
 
 JUNCTION = -1
@@ -28,7 +28,7 @@ def expand_contexts(
     arcs = [(0, 0, 0.0, 0) for _ in range(0)]
     junctions = {(END, 0, 0): STOP}
     made = {np.uint64(0): 0}
-    waiting = [(START, units.start, np.int64(left[SILENCE]), _ANY, 0.0)]
+    waiting = [(START, units.start, widen(left[SILENCE]), _ANY, 0.0)]
     while waiting and len(arcs) <= max_arcs:
         junction, node, before, promised, paid = waiting.pop()
         # The tree, as rows of (state, node led to, word, first child, next sibling). A leaf has no state.
@@ -46,10 +46,10 @@ def expand_contexts(
                         after, outlook = promises[choice], outlooks[choice]
                         row = 0
                         for step in range(lengths[unit]):
-                            row = _child(tree, weights, row, np.int64(table[unit, place, before, after, step]))
+                            row = _child(tree, weights, row, widen(table[unit, place, before, after, step]))
                         if unit == SILENCE:
                             after, outlook = _ANY, 0.0
-                        key = (END, 0, 0) if target == END else (target, np.int64(left[unit]), after)
+                        key = (END, 0, 0) if target == END else (target, widen(left[unit]), after)
                         if key not in junctions:
                             junctions[key] = len(states)
                             waiting.append((len(states), key[0], key[1], key[2], outlook))
@@ -76,7 +76,7 @@ type _Tree = list[tuple[int, int, int, int, int]]
 @kernel
 def _promises(units: UnitGraph, right: Ints, classes: int) -> tuple[list[int], list[int], list[float]]:
     """For each node, the classes of the units that leave it, and the best weight in each class."""
-    starts, promises, outlooks = [0, 1], [np.int64(right[SILENCE])], [0.0]  # END comes first
+    starts, promises, outlooks = [0, 1], [widen(right[SILENCE])], [0.0]  # END comes first
     best = np.empty(classes)
     for node in range(END + 1, len(units.arc_starts) - 1):
         best[:] = -np.inf

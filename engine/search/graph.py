@@ -55,7 +55,7 @@ class _Arcs(NamedTuple):
     word: Ints
 
     def where(self, chosen: Flags | Ints) -> _Arcs:
-        return _Arcs(*(column[chosen] for column in self))
+        return _Arcs(self.source[chosen], self.target[chosen], self.weight[chosen], self.word[chosen])
 
     def then(self, others: _Arcs, nodes: int) -> _Arcs:
         """Every way of following one of these arcs with one of `others`. At most one of the two may end a word."""
@@ -76,10 +76,12 @@ def compile_graph(graph: WordGraph, spellings: Spellings, tying: Tying, weights:
         word_penalty=weights.word_penalty,
         pause_penalty=weights.pause_penalty,
     )
-    state, *columns = expand_contexts(units, tying.table, tying.lengths, tying.left, tying.right, MAX_ARCS)
-    if len(columns[0]) > MAX_ARCS:
+    state, source, target, weight, word = expand_contexts(
+        units, tying.table, tying.lengths, tying.left, tying.right, MAX_ARCS
+    )
+    if len(source) > MAX_ARCS:
         raise LimitError(f"the grammar compiles to more than {MAX_ARCS:,} arcs; use fewer words or a lower max_words")
-    arcs = _with_transitions(_bypass_junctions(_Arcs(*columns), state), state, tying)
+    arcs = _with_transitions(_bypass_junctions(_Arcs(source, target, weight, word), state), state, tying)
 
     used = np.bincount(arcs.source, minlength=len(state)) > 0
     used[: STOP + 1] = True

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.acoustics.statistics import Posteriors
-from engine.arrays import Floats, Ints, kernel
+from engine.arrays import Floats, Ints, kernel, widen
 from engine.search.contexts import JUNCTION
 from engine.search.phones import NO_WORD
 
@@ -153,10 +153,10 @@ def _rivals(
         while 0 <= edge < len(target) and target[edge] == token:
             longer = ending
             if word[edge] != NO_WORD:
-                key = np.int64(word[edge]), ending
+                key = widen(word[edge]), ending
                 longer = ending_ids.setdefault(key, len(endings))
                 if longer == len(endings):
                     endings.append(key)
-            heapq.heappush(queue, (distance + slack[edge], np.int64(source[edge]), longer))
+            heapq.heappush(queue, (distance + slack[edge], widen(source[edge]), longer))
             edge += 1
     return found

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, kernel
+from engine.arrays import Floats, Ints, kernel, widen
 from engine.search.contexts import JUNCTION, START, STOP
 from engine.search.graph import Links, SearchGraph
 from engine.search.lattice import Lattice
 
 _NONE = np.float32(-np.inf)
 _BINS = 64
-_THIN_PAST = 3_000_000  # tokens
+_THIN_PAST = 1_500_000  # tokens
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ class Search:
         stops = last[self._trellis.node[last] == STOP]
         if not len(stops):
             return None
-        tokens, frames, *edges = self._backtrack(stops)
+        tokens, frames, source, target, slack, word = self._backtrack(stops)
         column = self._graph.column[self._trellis.node[tokens]]
         states = np.where(column == JUNCTION, JUNCTION, self._graph.states[column])
         score = self._offset + float(self._trellis.score[stops[0]])
-        return Lattice(self._graph.words, score, frames, states, self._trellis.fit[tokens], *edges)
+        return Lattice(self._graph.words, score, frames, states, self._trellis.fit[tokens], source, target, slack, word)
 
     def _backtrack(self, seeds: Ints) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints]:
         graph = self._graph
@@ -137,7 +137,7 @@ def _advance(
             trellis.node[at], trellis.score[at] = reached[i], totals[i] - best
             trellis.fit[at] = fits[np.uint32(column[reached[i]])]
             end += totals[i] - best >= floor
-        offset += best
+        offset += float(best)
 
         count = _spread(leaving, trellis, first, end, -width, arrivals, reached, 0)
         trellis = _with_room(trellis, end, count)
@@ -232,7 +232,7 @@ def _backtrack(
     starts, origins, weights = entering
     place = np.full(len(column), -1, np.int32)  # of each node in the layer in hand
     kept_as = np.full(np.diff(layers).max(), -1, np.int32)
-    tokens, layer_of = [np.int64(seed) for seed in seeds], [len(layers) - 2 for _ in seeds]
+    tokens, layer_of = [widen(seed) for seed in seeds], [len(layers) - 2 for _ in seeds]
     losses = [np.float32(0) for _ in seeds]
     edges = [(0, 0, np.float32(0), 0) for _ in range(0)]
     for number, seed in enumerate(seeds):
@@ -268,7 +268,7 @@ def _backtrack(
                         layer_of.append(layer)
                         losses.append(margin)
                     losses[kept_as[at]] = min(losses[kept_as[at]], losses[kept] + slack)
-                    edges.append((np.int64(kept_as[at]), kept, slack, np.int64(ended[arc])))
+                    edges.append((widen(kept_as[at]), kept, slack, widen(ended[arc])))
         for at in range(size):
             place[nodes[at]] = -1
             kept_as[at] = -1

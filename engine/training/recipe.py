@@ -113,6 +113,7 @@ class Voices:
     auto: Literal[
         "none", "vtln", "cluster", "cluster+vtln", "generation", "generation+vtln", "gender", "gender+vtln"
     ] = "vtln"
+    high_adults: bool = False  # whether adults who sound like children get Gaussians of their own
     trust_aged: bool = False  # whether `auto` may choose the aged model
     ages: AgeBands = field(default_factory=AgeBands)
 

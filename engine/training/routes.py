@@ -1,5 +1,6 @@
 """Preparing a model's routes: the groups of voices, their Gaussians, and the means to tell them apart by ear."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -7,13 +8,13 @@ import numpy as np
 
 from engine.acoustics.hmms import Hmms
 from engine.adaptation.ages import GENERATIONS
-from engine.adaptation.router import BASE, GENDERS, Router, generation_of
+from engine.adaptation.router import BASE, GENDERS, HIGH_ADULTS, Router, generation_of
 from engine.adaptation.speaker import Facts
 from engine.adaptation.vtln import Warper
-from engine.arrays import Flags
-from engine.frontend.features import FrontEnd
+from engine.arrays import Flags, Ints
 from engine.training import clusters, selectors
 from engine.training.clusters import Clusters
+from engine.training.selectors import Glimpses
 from engine.training.stages import Stages
 from engine.training.variants import Group
 from engine.training.workshop import Shards
@@ -21,10 +22,10 @@ from engine.training.workshop import Shards
 _FEWEST_SPEAKERS = 3  # for a generation or gender to have Gaussians of its own
 
 
-def find_groups(stages: Stages, monophones: Hmms, aligned: Shards) -> dict[str, Group]:
+def find_groups(stages: Stages, monophones: Hmms, aligned: Shards, seen: Callable[[], Glimpses]) -> dict[str, Group]:
     """A speaker of unknown age counts as an adult."""
     voices, utterances = stages.recipe.voices, stages.material.utterances
-    speakers = np.array([utterance.speaker for utterance in utterances])
+    speakers = np.unique([utterance.speaker for utterance in utterances], return_inverse=True)[1]
     spoken = np.array([bool(words) for words in stages.inventory.transcripts.words])
 
     def enough(rows: Flags) -> bool:
@@ -37,6 +38,10 @@ def find_groups(stages: Stages, monophones: Hmms, aligned: Shards) -> dict[str, 
         for generation in sorted(present, key=lambda generation: generation != "adult"):
             parent = "adult" if generation == "aged" and "adult" in present else BASE
             groups[generation] = Group(generations == generation, parent)
+    if voices.high_adults and {"adult", "child"} <= set(groups):
+        high = _heard_as_children(seen(), groups, speakers)
+        if enough(high) and enough(groups["adult"].rows & ~high):
+            groups[HIGH_ADULTS] = Group(high, "child")
     if voices.clusters and "child" in present:
         children = spoken & (generations == "child")
         of_row = stages.shop.keep("clusters", Clusters, partial(_cluster, stages, monophones, aligned, children)).of_row
@@ -51,28 +56,32 @@ def find_groups(stages: Stages, monophones: Hmms, aligned: Shards) -> dict[str, 
 
 
 def make_router(
-    stages: Stages, groups: dict[str, Group], warper: Warper | None, front_end: FrontEnd, audio: Shards
+    stages: Stages, groups: dict[str, Group], warper: Warper | None, seen: Callable[[], Glimpses]
 ) -> Router:
     voices = stages.recipe.voices
     aged = {name: group.rows for name, group in groups.items() if generation_of(name)}
-    members: dict[str, dict[str, Flags]] = {}
-    members["generation"] = {name: rows for name, rows in aged.items() if name in GENERATIONS}
-    if any(name not in GENERATIONS for name in aged):
+    if HIGH_ADULTS in aged:
+        aged["adult"] = aged["adult"] & ~aged[HIGH_ADULTS]
+    members = {"generation": {name: rows for name, rows in aged.items() if not name.startswith("child-")}}
+    if "child-1" in aged:
         members["cluster"] = {name: rows for name, rows in aged.items() if name != "child"}
 
     def train() -> Router:
-        seen = (
-            selectors.glimpses(stages.shop, front_end, stages.material.sample(audio, hours=12), warped=False)
-            if aged
-            else []
-        )
-        return Router(selectors={step: selectors.selector(seen, own) for step, own in members.items() if own})
+        return Router(selectors={step: selectors.selector(seen(), own) for step, own in members.items() if own})
 
     router = stages.shop.keep("selectors", Router, train)
     possible = {*router.selectors, *["vtln"] * bool(warper), *["gender"] * ("male" in groups)}
     auto = "+".join(step for step in voices.auto.split("+") if step in possible) or "none"
     distrusted = ("aged",) if "adult" in groups and not voices.trust_aged else ()
     return replace(router, warper=warper, auto=auto, distrusted=distrusted)
+
+
+def _heard_as_children(seen: Glimpses, groups: dict[str, Group], speakers: Ints) -> Flags:
+    """The rows of the adults whom a selector of adults and children would mostly get wrong."""
+    selector = selectors.selector(seen, {name: groups[name].rows for name in ("adult", "child")})
+    votes = [1 if selector.ranked(cepstra)[0] == "child" else -1 for _, cepstra in seen]
+    tally = np.bincount(speakers[[row for row, _ in seen]], votes, speakers.max() + 1)
+    return groups["adult"].rows & (tally[speakers] > 0)
 
 
 def _cluster(stages: Stages, monophones: Hmms, aligned: Shards, children: Flags) -> Clusters:

@@ -13,7 +13,6 @@ from engine.errors import CorpusError
 from engine.frontend.bottleneck import Bottleneck
 from engine.frontend.features import FrontEnd, delta_projection
 from engine.model import Decoding
-from engine.search.confidence import Calibration
 from engine.search.graph import Weights
 from engine.search.viterbi import Beam
 from engine.training import climbing, flat_start, mmi, passes, selectors
@@ -35,8 +34,6 @@ _SHUFFLED_SHARDS = 4
 _BOTTLENECK_CLASSES = 1000
 _SHARP = Decoding(ngram=Weights(40.0, 20.0), rules=Weights(18.0, 20.0), beam=Beam(width=420.0, lattice=150.0))
 """For the scores behind a bottleneck, which are about twice as far apart as those of cepstra."""
-_LENIENT = Calibration(((0.0, 0.4, 0.5, 0.1, 0.3, 0.3, -2.0, 0.0, 0.0),), threshold=0.3)
-"""For cepstra. A calibration that was fitted behind a bottleneck would reject much of what they hear rightly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +68,7 @@ class Stages:
 
     @property
     def decoding(self) -> Decoding:
-        if self.recipe.bottleneck.epochs:
-            return self.recipe.decoding or _SHARP
-        asked = self.recipe.decoding or Decoding()
-        if asked.calibration.coefficients != Calibration().coefficients:
-            return asked
-        threshold = _LENIENT.threshold if asked.calibration == Calibration() else asked.calibration.threshold
-        return replace(asked, calibration=replace(_LENIENT, threshold=threshold))
+        return self.recipe.decoding or (_SHARP if self.recipe.bottleneck.epochs else Decoding())
 
     def front_end(self) -> FrontEnd:
         """With no bottleneck yet."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from engine.frontend.bandwidth import is_narrowband
 from engine.frontend.spectrum import Analysis
 from engine.language.lexicon import Lexicon, read_lexicon
 from engine.model import Model, Parameters
-from engine.training import routes
+from engine.training import routes, selectors
 from engine.training.aids import prepare_aids
 from engine.training.corpus import Utterance, check_corpus, read_corpora
 from engine.training.cutting import cut_words, words_of
@@ -124,8 +125,9 @@ def build(stages: Stages) -> tuple[Parameters, Shards]:
     trunk = stages.trunk(aligner, mixed)
     sharp = stages.boosted_mmi(trunk, mixed)
 
+    seen = cache(partial(selectors.glimpses, shop, front_end, material.sample(audio, hours=12), warped=False))
     with shop.stage("Grouping voices", passes=15):
-        groups = routes.find_groups(stages, monophones, aligned)
+        groups = routes.find_groups(stages, monophones, aligned, seen)
     everyone = {BASE: Group(np.ones(len(material.utterances), bool))} | groups
     found: dict[str, Gaussians] = {}
     with shop.stage("Adapting to each group", passes=2 * len(views) * len(everyone)):
@@ -144,7 +146,7 @@ def build(stages: Stages) -> tuple[Parameters, Shards]:
             replace(trunk, gaussians=base),
             replace(free, gaussians=free.gaussians.compact()),
             {name: Variant.between(base, gaussians) for name, gaussians in found.items()},
-            routes.make_router(stages, groups, warper, front_end, audio),
+            routes.make_router(stages, groups, warper, seen),
             stages.decoding,
             prepare_aids(shop, trunk, [*views.values()][-1], [utterance.speaker for utterance in material.utterances]),
         )

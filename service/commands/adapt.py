@@ -19,7 +19,6 @@ def adapt(
 ) -> None:
     """Adapt a model to a group of speakers: an age band, a school, a call centre."""
     from engine.training.group import adapt_model
-
     from service.core import load_recognizer
     from service.options import AdaptOptions
 

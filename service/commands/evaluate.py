@@ -58,7 +58,7 @@ def evaluate(
     from service.core import Service, load_recognizer
 
     if report and not find_spec("matplotlib"):
-        raise InputError("--report needs matplotlib. Install it with: pip install 'allears[report]'")
+        raise InputError("--report needs matplotlib. In the project's folder, run: pip install '.[report]'")
     inputs = [*corpora, Path(grammar)] if grammar else corpora
     _check_outputs([path for path in (report, json) if path], inputs)
     each_model: Sequence[str | None] = model or [None]

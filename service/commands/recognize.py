@@ -14,7 +14,6 @@ from service.validation import explained
 
 if TYPE_CHECKING:
     from engine.recognizer import Task
-
     from service.core import Service
 
 

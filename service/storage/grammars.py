@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from engine.recognizer import Recognizer, Task
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select, bindparam, delete, insert, select
 
 from engine.errors import UnknownNameError
 from engine.language.spec import BUILT_IN, GrammarSpec, Kind
+from engine.recognizer import Recognizer, Task
 from service.cache import Cache
 from service.storage.database import Database
 from service.storage.tables import grammars, new_token

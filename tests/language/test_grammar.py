@@ -49,8 +49,6 @@ def test_digits_as_callers_say_them():
     assert score(grammar, "oh five five") > score(grammar, "oh triple five") > -math.inf
     assert score(grammar, "five five") > score(grammar, "double five") > -math.inf
     assert not any(accepts(grammar, said) for said in ("", "five double", "double double five"))
-    assert grammar.digits_only
-    assert not build(words=["one", "ten"]).digits_only
 
 
 def test_guesses_are_listed():

@@ -1,6 +1,6 @@
 import pytest
-from engine.recognizer import Recognizer
 
+from engine.recognizer import Recognizer
 from service.core import Service
 from service.settings import Settings
 from tests.service.serving import serving

@@ -1,0 +1,18 @@
+"""Accuracy of the shipped models on real speech. The ceilings are a little above what they measure on `dev`."""
+
+import pytest
+
+from engine.evaluation.outcomes import System
+from engine.evaluation.runner import run_systems
+from engine.recognizer import Recognizer
+from scripts.tasks import SPEECH, grammar_of, rows_of
+
+pytestmark = pytest.mark.skipif(not SPEECH.exists(), reason="needs ../shared/speech")
+
+CEILINGS = {"child-words": 39, "child-digits": 9, "aged-reading": 36, "phone-pins": 8, "commands": 8, "an4": 13}
+
+
+@pytest.mark.parametrize("task", CEILINGS)
+def test_word_errors_on_dev(task):
+    [run] = run_systems(Recognizer.load(), [System()], rows_of(task, "dev"), grammar_of(task))
+    assert 100 * run.counts.word_error_rate <= CEILINGS[task]
