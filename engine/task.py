@@ -3,7 +3,9 @@
 import threading
 from dataclasses import dataclass
 
+from engine.frontend.bandwidth import NARROW_BELOW
 from engine.language.grammar import Grammar, GrammarSpec, build_grammar
+from engine.language.telephone import with_lost_endings
 from engine.memory import return_freed_memory
 from engine.model import Model
 from engine.search.graph import SearchGraph, compile_graph
@@ -52,5 +54,7 @@ def _compile(spec: GrammarSpec, model: Model) -> Compiled:
     weights, beam = decoding.rules, decoding.beam
     if spec.kind in ("arpa", "sentences"):
         weights, beam = decoding.ngram, decoding.ngram_beam or beam
-    graph = compile_graph(grammar.graph, grammar.pronunciations, model.parameters.hmms.tying, weights)
+    narrow_english = model.rate < NARROW_BELOW and model.lexicon.english
+    spellings = with_lost_endings(grammar.pronunciations) if narrow_english else grammar.pronunciations
+    graph = compile_graph(grammar.graph, spellings, model.parameters.hmms.tying, weights)
     return Compiled(grammar, graph, beam)

@@ -15,9 +15,11 @@ from engine.results import AlignedPhone, AlignedWord, Alignment, Alternative, Re
 from engine.search.confidence import EVIDENCE, gains_over, weigh_words
 from engine.search.decode import ALIGNING, unit_starts, word_starts
 from engine.search.lattice import Lattice
+from engine.search.viterbi import Beam
 from engine.task import Compiled
 
-_WIDER_FOR_RIVALS = 8
+_FOR_RIVALS = Beam(width=1e5, most_active=500, lattice=1e5)
+_LONGEST_FOR_RIVALS = 1500  # frames; that beam keeps every token that it sees
 _ALIGNING_ODDS = 16  # the beam, in log odds
 
 
@@ -66,10 +68,9 @@ def _rivals(
         return [rival for rival in source.rivals(count + 2) if rival[0] not in ([], said)][:count]
 
     found = others(lattice) if count else []
-    if len(found) < count:
-        width = _WIDER_FOR_RIVALS * compiled.beam.width
-        wider = hearing.search(compiled.graph, replace(compiled.beam, width=width, lattice=width))
-        found = others(wider.lattice) if wider else found
+    if len(found) < count and len(hearing.features) <= _LONGEST_FOR_RIVALS:
+        wider = hearing.search(compiled.graph, _FOR_RIVALS)
+        found = max(found, others(wider.lattice) if wider else [], key=len)
     return found
 
 

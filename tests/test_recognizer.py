@@ -1,5 +1,6 @@
 """The shipped models, from audio to results, on the project's own samples."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from engine.frontend.audio import Audio, read_audio
 from engine.language.grammar import BUILT_IN, GrammarSpec
 from engine.recognizer import Recognizer
 from engine.training import channels
+from model_store.files import SHIPPED
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 LAMP = ["Turn on the lamp!", "Turn off the lamp.", "Open the door", "Play some music"]
@@ -149,3 +151,9 @@ def test_alignment_refuses_what_cannot_fit(recognizer):
         recognizer.align(sample("one-one-one"), "?!")
     with pytest.raises(UnknownNameError, match="en-fast"):
         recognizer.align(sample("one-one-one"), "one", model="nonesuch")
+
+
+def test_a_shipped_model_is_the_same_mapped_as_read(recognizer, digits, tmp_path):
+    shutil.copytree(SHIPPED / "en-phone", tmp_path / "copy")
+    copied = Recognizer.load(tmp_path).recognize(sample("one-one-one"), digits, model="copy")
+    assert copied.words == recognizer.recognize(sample("one-one-one"), digits, model="en-phone").words != ()

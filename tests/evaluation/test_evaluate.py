@@ -76,5 +76,5 @@ def test_bad_flags_are_named(arguments, message, tmp_path, monkeypatch):
 
 def test_a_page_without_matplotlib_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(InputError, match=r"allears\[report\]"):
+    with pytest.raises(InputError, match=r"\.\[report\]"):
         evaluate("--report", tmp_path / "report.html")
