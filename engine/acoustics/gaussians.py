@@ -93,7 +93,7 @@ def _score(matrix: Floats, starts: Ints, states: Ints, features: Floats) -> Floa
         for block in range(len(blocks)):
             terms = blocks[block]
             for at in range(0, bounds[count], ROWS):
-                multiply_tile(matrix, rows, terms, densities, at)
+                multiply_tile(matrix, rows, terms, densities, at)  # type: ignore[call-arg]  # numba passes the first
             _mix(densities, bounds, count, mixed, scratch)
             for lane in range(min(LANES, frames - block * LANES)):
                 for column in range(count):

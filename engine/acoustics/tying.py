@@ -44,7 +44,7 @@ class Tying:
         steps = np.arange(sizes.max())
         states = np.where(steps < sizes[:, None], (np.cumsum(sizes) - sizes)[:, None] + steps, -1)
         table = np.repeat(states[:, None, None, None, :], PLACES, axis=1).astype(np.int32)
-        transitions = np.tile(np.array([np.log(0.6), np.log(0.4), -np.inf], np.float32), (sizes.sum(), 1))
+        transitions = np.tile(np.array([np.log(0.6), np.log(0.4), -np.inf], np.float32), (sum(lengths), 1))
         if skips:
             transitions[states[steps < sizes[:, None] - 1], NEXT:] = np.log(0.2)
         classes = np.zeros(len(sizes), np.int32)

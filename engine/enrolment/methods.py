@@ -16,7 +16,7 @@ from engine.adaptation.map import map_adapt, shared_shifts
 from engine.adaptation.mllr import mllr
 from engine.adaptation.speaker import TELEPHONE, Arrays, Method, Profile
 from engine.adaptation.vtln import modal_warp
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.enrolment.changes import FREE, changed, hmms_of, map_arrays, mllr_arrays, places_of
 from engine.enrolment.study import Labelled, Study
 
@@ -73,7 +73,7 @@ def feature_transform(gaussians: Gaussians, stats: FeatureStatistics) -> Floats:
 def move(hmms: Hmms, aids: Aids | None, stats: Statistics, method: str) -> Arrays:
     """The arrays that change the Gaussians. Each step of `method` takes the one before as its prior."""
     steps = method.split("+")
-    arrays: Arrays = {}
+    arrays: dict[str, Floats | Ints] = {}
     if "mllr" in steps:
         tree = (aids or Aids.of(hmms, leaves=2)).tree
         arrays |= mllr_arrays(mllr(hmms.gaussians, stats, tree, prior_frames=_MLLR_PRIOR, variances=method != BEST))
