@@ -17,7 +17,7 @@ from engine.model import Model
 
 FREE = "free."
 """Begins the names of the free loop's arrays. Were it left as it is, any words would outscore it."""
-KEPT_BYTES = 128e6
+KEPT_BYTES = 48e6
 """Of adapted Gaussians, for the speakers who were heard last."""
 
 
