@@ -88,6 +88,5 @@ class Model:
         """Any unit after any other: the best that audio can score with no grammar to obey."""
         tying = self.parameters.free.tying
         units = tying.units[SILENCE + 1 :]
-        zeros, each = np.zeros(len(units), np.int32), np.arange(len(units), dtype=np.int32)
-        loop = WordGraph(units, zeros, zeros, each, zeros.astype(np.float32), np.zeros(1, np.float32))
+        loop = WordGraph.loop(units, np.zeros(len(units), np.float32))
         return compile_graph(loop, {unit: [(unit,)] for unit in units}, tying, _FREE)

@@ -26,7 +26,7 @@ from engine.language.grammar import BUILT_IN, GrammarSpec
 from engine.model import Model
 from engine.results import Alignment, Generation, Result, Routing
 from engine.task import Task
-from model_store.files import MANIFEST, SHIPPED, read_model
+from model_store.files import MANIFEST, read_model, shipped_folders
 
 __all__ = ["Recognizer", "Task"]
 
@@ -47,7 +47,7 @@ class Recognizer:
     def load(cls, models: Path | None = None, *, ages: AgeBands = _AGES) -> Self:
         """The shipped models, and each folder in `models` under its own name."""
         threadpool_limits(1, "blas")
-        shipped = sorted((file.parent for file in SHIPPED.glob(f"*/{MANIFEST}")), key=lambda path: path.name != WIDE)
+        shipped = sorted(shipped_folders().values(), key=lambda path: path.name != WIDE)
         found = {folder.name: read_model(folder) for folder in shipped}
         for folder in _model_folders(models) if models else ():
             if folder.name in found:

@@ -19,6 +19,11 @@ MANIFEST, _TENSORS, _LEXICON = "model.json", "parameters.safetensors", "lexicon.
 _TYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "I16": "<i2", "U8": "u1"}
 
 
+def shipped_folders() -> dict[str, Path]:
+    """Each shipped model's folder, by name."""
+    return {file.parent.name: file.parent for file in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}
+
+
 def write_model(folder: Path, description: str, lexicon: Lexicon, parameters: Parameters) -> None:
     """The manifest goes last and holds the other files' checksums, so half a model never loads."""
     folder.mkdir(parents=True, exist_ok=True)

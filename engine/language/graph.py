@@ -37,6 +37,12 @@ class WordGraph:
         said = np.array([index[word] for word in words], np.int32)
         return cls(tuple(index), states[:-1], states[1:], said, np.zeros(len(words), np.float32), final)
 
+    @classmethod
+    def loop(cls, words: tuple[str, ...], weights: Floats) -> Self:
+        """Any number of these words in any order, each at its own float32 weight."""
+        zeros, each = np.zeros(len(words), np.int32), np.arange(len(words), dtype=np.int32)
+        return cls(words, zeros, zeros, each, weights, np.zeros(1, np.float32))
+
     def trimmed(self) -> Self:
         """The graph without the arcs, states and words that are on no path from the start to a stop."""
         possible = np.isfinite(self.weight)

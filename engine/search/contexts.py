@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.acoustics.tying import PLACES, SILENCE
 from engine.arrays import Floats, Ints, kernel, widen
+from engine.search.columns import arc_columns
 from engine.search.phones import END, NO_WORD, UnitGraph
 
 JUNCTION = -1
@@ -59,14 +60,7 @@ def expand_contexts(
                             break
         _plant(tree, weights, states, arcs, made)
 
-    sources, targets, words = (
-        np.empty(len(arcs), np.int32),
-        np.empty(len(arcs), np.int32),
-        np.empty(len(arcs), np.int32),
-    )
-    arc_weights = np.empty(len(arcs), np.float32)
-    for number, row_of_arc in enumerate(arcs):
-        sources[number], targets[number], arc_weights[number], words[number] = row_of_arc
+    sources, targets, arc_weights, words = arc_columns(arcs)
     return np.array(states, np.int32), sources, targets, arc_weights, words
 
 

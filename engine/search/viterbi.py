@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Ints, kernel, widen
+from engine.search.columns import arc_columns
 from engine.search.contexts import JUNCTION, START, STOP
 from engine.search.graph import Links, SearchGraph
 from engine.search.lattice import Lattice
@@ -274,12 +275,5 @@ def _backtrack(
             kept_as[at] = -1
         above = own
 
-    source, target, word = (
-        np.empty(len(edges), np.int32),
-        np.empty(len(edges), np.int32),
-        np.empty(len(edges), np.int32),
-    )
-    slacks = np.empty(len(edges), np.float32)
-    for number, edge in enumerate(edges):
-        source[number], target[number], slacks[number], word[number] = edge
+    source, target, slacks, word = arc_columns(edges)
     return np.array(tokens), np.array(layer_of, np.int32), source, target, slacks, word

@@ -31,7 +31,7 @@ from engine.training.stages import Stages
 from engine.training.units import default_lexicon, take_inventory
 from engine.training.variants import Group, adapt_groups, sharpened
 from engine.training.workshop import Progress, Shards, open_workshop
-from model_store.files import MANIFEST, SHIPPED, read_model, write_model
+from model_store.files import read_model, shipped_folders, write_model
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def build(stages: Stages) -> tuple[Parameters, Shards]:
 
 
 def _model(setting: str, name_or_folder: str) -> Model:
-    shipped = {file.parent.name: file.parent for file in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}
+    shipped = shipped_folders()
     if not (folder := shipped.get(name_or_folder, Path(name_or_folder))).is_dir():
         raise CorpusError(
             f"The recipe's `{setting}` is {name_or_folder!r}. Give a model's folder, or one of: {', '.join(shipped)}."

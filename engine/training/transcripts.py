@@ -45,8 +45,7 @@ class Transcripts:
         counted = Counter(word for said in self.words for word in said).most_common(_VOCABULARY)
         words, counts = zip(*counted, strict=True)
         chances = np.array(counts, np.float32) ** power
-        zeros, each = np.zeros(len(words), np.int32), np.arange(len(words), dtype=np.int32)
-        loop = WordGraph(words, zeros, zeros, each, np.log(chances / chances.sum()), np.zeros(1, np.float32))
+        loop = WordGraph.loop(words, np.log(chances / chances.sum()))
         return compile_graph(loop, self.spellings, tying, weights)
 
     def align(self, hmms: Hmms, shard: Path) -> Speech:
