@@ -10,6 +10,8 @@ from engine.frontend.spectrum import Analysis, Spectrum
 
 BANDS = 80
 RATE = 16000
+STRIDE = 4
+"""The network takes frames in groups of this many."""
 _LEVEL = 2.5e-3  # brings any recording to the level of speech at about -23 dBFS
 _FLOOR = 1e-8
 

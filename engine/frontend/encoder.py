@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.frontend.bands import bands_of
+from engine.frontend.bands import STRIDE, bands_of
 from engine.frontend.spectrum import Analysis, Spectrum
 
 WINDOW = 1024
@@ -34,8 +34,8 @@ class Encoder:
         return np.concatenate(parts)
 
     def _run(self, bands: Floats) -> Floats:
-        """The network takes frames in pairs."""
-        return self._session.run(None, {"bands": np.vstack([bands, bands[-1]]) if len(bands) % 2 else bands})[0]
+        whole = bands.take(np.arange(len(bands) + -len(bands) % STRIDE), axis=0, mode="clip")
+        return self._session.run(None, {"bands": whole})[0]
 
     @cached_property
     def _session(self) -> Any:

@@ -1,12 +1,13 @@
 """A tiny network of Whisper's shape goes the whole way: training, export, recognition, enrolment and training again."""
 
 from dataclasses import replace
+from itertools import groupby, product
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
-from engine.acoustics.tying import LEFT, RIGHT, SILENCE, UNIT
+from engine.acoustics.tying import LEFT, RIGHT, SILENCE, STEP, UNIT
 from engine.errors import CorpusError
 from engine.frontend.encoder import CONTEXT, WINDOW
 from engine.frontend.spectrum import Analysis, spectrum_of
@@ -23,8 +24,8 @@ from tests.training.trained import PLAIN, share_right, trained
 
 torch = pytest.importorskip("torch")
 
-from engine.training.network import fitting  # noqa: E402
-from engine.training.network.examples import BANDS, ROW, Examples  # noqa: E402
+from engine.training.network import fitting, sequence  # noqa: E402
+from engine.training.network.examples import BANDS, GAP, ROW, Examples  # noqa: E402
 from engine.training.network.export import encoder_of, weights_of  # noqa: E402
 from engine.training.network.settings import Course  # noqa: E402
 from engine.training.network.transformer import Network, Transformer  # noqa: E402
@@ -97,16 +98,57 @@ def test_a_cepstral_model_is_refused_as_a_start(digits, tmp_path):
         trained(digits, tmp_path / "out", recipe("en-fast", 1))
 
 
-def test_the_int8_graph_agrees_with_pytorch_and_packed_examples_do_not_hear_each_other():
+@pytest.mark.parametrize("paired", [None, 0, 1])
+def test_the_int8_graph_agrees_with_pytorch_and_packed_examples_do_not_hear_each_other(paired):
     torch.manual_seed(0)
-    transformer, bands = Transformer(WIDTH, 2).requires_grad_(False), torch.randn(1, 102, BANDS)
+    transformer, bands = Transformer(WIDTH, 2, paired).requires_grad_(False), torch.randn(1, 104, BANDS)
     transformer.positions.normal_()
-    packed = transformer(bands, ~torch.isin(torch.arange(102), torch.tensor([40, 41]))[None])[0, 42:].numpy()
+    for layer in transformer.pairs.values():
+        layer.reset_parameters()
+    packed = transformer(bands, (torch.arange(104) // 4 != 10)[None])[0, 44:].numpy()
     weights = {name: weight.numpy() for name, weight in transformer.state_dict().items()}
     encoder = encoder_of(weights)
-    assert (encoder._run(bands[0, 42:].numpy()) - packed).std() < 0.04 * packed.std()
+    assert (encoder._run(bands[0, 44:].numpy()) - packed).std() < 0.04 * packed.std()
     for name, weight in weights_of(encoder).items():
         np.testing.assert_allclose(weight, weights[name], atol=0.002)
+    assert all(len(encoder._run(bands[0, :frames].numpy())) >= frames for frames in range(1, 6))
+
+
+def test_a_network_can_be_paired_once_and_then_stays_so():
+    weights = Transformer(WIDTH, 2).state_dict()
+    paired = Transformer.of(weights, 1)
+    assert torch.equal(paired.exit.weight, weights["exit.weight"].repeat(2, 1))
+    assert all(list(Transformer.of(paired.state_dict(), asked).pairs) == ["1"] for asked in (None, 0))
+
+
+def paths_through(labels, states, folder):
+    example = 0, np.zeros((len(labels), BANDS)), np.array(labels)
+    return sequence.Paths.counted([Examples.packed([example]).write(folder / "shard")], states, "cpu")
+
+
+def test_state_posteriors_are_sums_over_every_path(tmp_path):
+    torch.manual_seed(0)
+    paths, chances = paths_through([0, 0, 1, 2, 2, 0, 2, 0], 3, tmp_path), torch.rand(1, 4, 3)
+    moves = np.array([[1, 0.5, 0.5], [0, 1, 1], [1, 0, 1]])
+    expected = np.zeros((4, 3))
+    for path in map(np.array, product(range(3), repeat=4)):
+        expected[range(4), path] += chances[0].numpy()[range(4), path].prod() * moves[path[:-1], path[1:]].prod()
+    np.testing.assert_allclose(paths.posteriors(chances)[0], expected / expected.sum(1, keepdims=True), atol=2e-3)
+
+
+def test_mmi_minds_a_wrong_sound_but_neither_a_late_boundary_nor_a_gap(tmp_path):
+    labels = np.repeat([0, 1, 0, 2], 16)
+    paths, states = paths_through(labels, 3, tmp_path), torch.tensor(np.append(labels[:60], [GAP] * 4))[None]
+
+    def slopes(heard):
+        logits = (40.0 * torch.eye(3)[heard])[None].requires_grad_()
+        paths.loss(logits, states).backward()
+        return 64 * logits.grad[0]
+
+    assert slopes(np.roll(labels, 2).clip(0, np.repeat([0, 2], [2, 62]))).abs().max() < 0.05
+    wrong = slopes(np.repeat([0, 2, 0, 2], 16))
+    np.testing.assert_allclose(wrong[24], [0, -1, 1], atol=0.05)
+    assert not wrong[60:].any()
 
 
 def test_long_audio_is_heard_in_windows_that_look_only_a_little_ahead(tiny, monkeypatch):
@@ -130,7 +172,8 @@ def test_shuffled_words_keep_their_sounds_and_take_their_new_neighbours():
     take = Take(0, audio, contexts_of(path, model.parameters.hmms.tying))
 
     def words(contexts):
-        return [contexts[start:end, UNIT].tolist() for start, end in word_spans(contexts)]
+        steps = (contexts[start:end, [UNIT, STEP]].tolist() for start, end in word_spans(contexts))
+        return [[unit for (unit, _), _ in groupby(own)] for own in steps]
 
     orders = [shuffled(take, rng).contexts for _ in range(10)]
     assert any(words(contexts) != words(take.contexts) for contexts in orders)
@@ -142,7 +185,7 @@ def test_shuffled_words_keep_their_sounds_and_take_their_new_neighbours():
 
 
 def test_a_run_that_was_stopped_ends_as_one_that_was_not(tmp_path, monkeypatch):
-    rng, course = np.random.default_rng(0), Course(rate=1e-3, rows=1, frozen=1)
+    rng, course = np.random.default_rng(0), Course(rate=1e-3, rows=1, frozen=1, sequence=0.25)
     example = 0, rng.random((ROW, BANDS), np.float32), rng.integers(6, size=ROW)
     shards = [Examples.packed([example]).write(tmp_path / "shard")] * 8
     monkeypatch.setattr(fitting, "_SAVE_SECONDS", 0)
@@ -160,3 +203,4 @@ def test_a_run_that_was_stopped_ends_as_one_that_was_not(tmp_path, monkeypatch):
         fit("stopped", stop)
     assert torch.equal(fit("stopped"), whole := fit("whole"))
     assert not torch.equal(fit("slower", course=replace(course, rate=1e-4)), whole)
+    assert not torch.equal(fit("by frames", course=replace(course, sequence=0)), whole)

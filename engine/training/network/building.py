@@ -32,7 +32,7 @@ from engine.search.graph import Weights
 from engine.search.viterbi import Beam
 from engine.training import passes
 from engine.training.material import Material
-from engine.training.network.examples import Examples, Studio, classes_of, shares_of
+from engine.training.network.examples import Studio, classes_of, discounts_of, shares_of, state_counts
 from engine.training.projection import lda
 from engine.training.recipe import Recipe
 from engine.training.shards import Piece, Speech, Waveforms
@@ -49,7 +49,6 @@ DECODING = Decoding(
 
 _ALIGNING_ODDS = 16
 _HOURS_FOR_GAUSSIANS = 2
-_PRIOR_SHARE = 0.5
 _BLEND = 0.04  # from about 0.1, a moved Gaussian wins frames that are far from every one
 _POOLED_FRAMES = 10  # the pull of a state's mean towards its context-free state's
 
@@ -109,7 +108,7 @@ def assemble(
         sums = _by_parent(stats.first, parents)
         free_means = sums / np.maximum(_by_parent(stats.occupancy[:, None], parents), 1)
         means = (stats.first + _POOLED_FRAMES * free_means[parents]) / (stats.occupancy[:, None] + _POOLED_FRAMES)
-        counts = 5 + np.sum([_counts(shard, tying.size) for shard in examples[: len(aligned)]], axis=0)
+        counts = state_counts(examples[: len(aligned)], tying.size)
         hmms = _scored(tying, projection, means, trained.tied, counts)
         free = _scored(loop, projection, free_means, trained.free, _by_parent(counts[:, None], parents)[:, 0])
         variants = _variants(shop, hmms, speech, _groups(recipe, material, aligner, sample), recipe.voices.tau)
@@ -128,11 +127,6 @@ def _encode(front_end: FrontEnd, shard: Path) -> Speech:
     return Speech.of(pieces, pieces[0].cepstra.shape[1])
 
 
-def _counts(shard: Path, states: int) -> Floats:
-    labels = Examples.read(shard).states
-    return np.bincount(labels[labels >= 0], minlength=states).astype(np.float64)
-
-
 def _by_parent(rows: Floats, parents: Ints) -> Floats:
     return (np.arange(parents.max() + 1)[:, None] == parents) @ rows
 
@@ -141,7 +135,7 @@ def _scored(tying: Tying, projection: Floats, means: Floats, logits: Floats, cou
     classes, size = classes_of(tying), tying.size
     gaussians = Gaussians(means[classes], np.ones_like(means), np.ones(size), np.arange(size + 1)).compact()
     rows = np.hstack([np.linalg.solve(projection.astype(np.float64), logits[:, :-1].T).T, logits[:, -1:]])
-    discounts = _PRIOR_SHARE * np.log(counts / counts.sum())
+    discounts = discounts_of(counts)
     return Hmms(projection, tying, gaussians, Outputs.of(rows[classes], discounts[classes], gaussians, _BLEND))
 
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from engine.acoustics.tying import SILENCE, UNIT, Tying
 from engine.arrays import Floats, Ints
 from engine.frontend.audio import Audio
-from engine.frontend.bands import BANDS, bands_of
+from engine.frontend.bands import BANDS, STRIDE, bands_of
 from engine.frontend.spectrum import FRAMES_PER_SECOND, Analysis, spectrum_of
 from engine.training import channels
 from engine.training.augment import copies_of, stretched, word_spans
@@ -23,13 +23,14 @@ from engine.training.shards import Shard, Take, Waveforms
 ROW = 1024
 """Frames. No example is longer, and the one that ends a row is cut short, as a window on long audio is."""
 GAP = -1
-"""The state of the two frames that keep examples apart."""
+"""The state of the `STRIDE` frames that keep examples apart."""
 STEPS = 85
 """Bands are stored as bytes, with this many steps to a unit."""
 
 _SHORTEST = 16  # frames
 _LONE_WORDS = 0.3  # for each second of speech
 _USUAL_REPEATS = 20  # of one text
+_PRIOR_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +42,16 @@ class Examples(Shard):
 
     @classmethod
     def packed(cls, examples: Sequence[tuple[int, Floats, Ints]]) -> Self:
-        """From each one's row of the corpus, bands and states. All begin on an even frame."""
-        room = (sum(len(states) + 2 + _SHORTEST for *_, states in examples) // ROW + 1) * ROW
+        """From each one's row of the corpus, bands and states. All begin on a multiple of `STRIDE`."""
+        room = (sum(len(states) + STRIDE + _SHORTEST for *_, states in examples) // ROW + 1) * ROW
         all_bands, all_states, starts = np.zeros((room, BANDS), np.uint8), np.full(room, GAP, np.int16), [0]
         for _, bands, states in examples:
             at = starts[-1]
-            length = min(len(states) // 2 * 2, ROW - at % ROW)
+            length = min(len(states) // STRIDE * STRIDE, ROW - at % ROW)
             all_bands[at : at + length] = np.clip(np.rint((bands[:length] + 1) * STEPS), 0, 255)
             all_states[at : at + length] = states[:length]
             left = -(at + length) % ROW
-            starts.append(at + length + (left if left < _SHORTEST else 2))
+            starts.append(at + length + (left if left < _SHORTEST else STRIDE))
         used = -(-starts[-1] // ROW) * ROW
         rows = np.array([row for row, *_ in examples], np.int64)
         return cls(rows, np.array(starts), all_bands[:used].reshape(-1, ROW, BANDS), all_states[:used].reshape(-1, ROW))
@@ -60,6 +61,17 @@ def classes_of(tying: Tying) -> Ints:
     """(states,) the state whose output each one uses. That is its own, but all of a pause's states sound alike."""
     pause = tying.owners[:, 0] == SILENCE
     return np.where(pause, pause.argmax(), np.arange(tying.size))
+
+
+def state_counts(shards: Sequence[Path], states: int) -> Floats:
+    """The frames of each state in the examples, and a few more, so that none has no prior."""
+    labels = (Examples.read(shard).states for shard in shards)
+    return 5.0 + np.sum([np.bincount(each[each != GAP], minlength=states) for each in labels], axis=0)
+
+
+def discounts_of(counts: Floats) -> Floats:
+    """What is taken off each state's logit, for its prior."""
+    return _PRIOR_SHARE * np.log(counts / counts.sum())
 
 
 def shares_of(seconds: Floats, speakers: Sequence[str], texts: Sequence[str]) -> Floats:
@@ -121,7 +133,7 @@ class Studio:
 def _excerpt(take: Take, rng: Generator) -> Take:
     """All of it if that fits a row, and now and then only a window, as a stream has."""
     frames, hop = len(take.contexts), take.audio.rate // FRAMES_PER_SECOND
-    length = min(frames, int(rng.integers(100, 400)) if rng.random() < 0.12 else ROW)
+    length = min(frames, int(rng.integers(100, 400)) if rng.random() < 0.2 else ROW)
     first = int(rng.integers(frames - length + 1))
     samples = take.audio.samples[first * hop : (first + length) * hop]
     return Take(take.row, Audio(samples, take.audio.rate), take.contexts[first : first + length])
@@ -133,8 +145,8 @@ def _altered(take: Take, backgrounds: Sequence[Audio], rng: Generator) -> Take:
         audio = channels.change_speed(audio, rng.uniform(0.87, 1.15))
     if rng.random() < 0.35:
         audio = channels.reverberate(audio, rng)
-    if rng.random() < 0.55:
-        audio = channels.add_noise(audio, backgrounds[int(rng.integers(len(backgrounds)))], rng.uniform(3, 30), rng)
+    if rng.random() < 0.6:
+        audio = channels.add_noise(audio, backgrounds[int(rng.integers(len(backgrounds)))], rng.uniform(0, 30), rng)
     if rng.random() < 0.6:
         audio = channels.microphone(audio, rng)
     if rng.random() < 0.05:

@@ -67,7 +67,7 @@ class _Graph:
 
 def encoder_of(weights: Weights) -> Encoder:
     """What `Transformer.forward` does to one example, from its `state_dict`."""
-    graph = _Graph(weights)
+    graph, width = _Graph(weights), len(weights["first.bias"])
     steps = graph.convolution(graph.convolution("bands", "first", 1), "second", 2)
     positions = graph.node(
         "Cast", graph.constant(weights["positions"].astype(np.float16), "positions"), to=TensorProto.FLOAT
@@ -75,7 +75,9 @@ def encoder_of(weights: Weights) -> Encoder:
     positions = graph.node("Slice", positions, [0], graph.node("Shape", steps, end=1))
     steps = graph.node("Unsqueeze", graph.node("Add", steps, positions), [0])
     for layer in range(sum(name.endswith("widen.bias") for name in weights)):
-        steps = graph.block(steps, f"blocks.{layer}", len(weights["first.bias"]))
+        if f"pairs.{layer}.bias" in weights:
+            steps = graph.linear(graph.node("Reshape", steps, [1, -1, 2 * width]), f"pairs.{layer}")
+        steps = graph.block(steps, f"blocks.{layer}", width)
     features = graph.node("Reshape", graph.linear(graph.norm(steps, "last_norm"), "exit"), [-1, FEATURES])
     ends = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["frames", size])]

@@ -1,4 +1,4 @@
-"""Fine-tuning by cross-entropy, against the alignments and a larger teacher. It uses a GPU where there is one."""
+"""Fine-tuning by cross-entropy, against alignments and a teacher, and then by MMI. It uses a GPU where there is one."""
 
 import copy
 import math
@@ -13,14 +13,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from engine.training.network.examples import GAP, STEPS, Examples
+from engine.training.network.sequence import Paths
 from engine.training.network.settings import Course
 from engine.training.network.transformer import Network
 
 _MIXED = 4  # shards whose rows are shuffled together
+_COUNTED = 48  # shards, for the bigram of states
 _WARM_UP = 0.06  # of the run
 _SAVE_SECONDS = 120
 _DECAY = 0.05
 _TAUGHT = 0.8  # the teacher's share of each target, where there is one
+_SEQUENCE = 3.0  # the weight of MMI against cross-entropy
 _NORMALISING = 0.02  # holds each softmax's total near 1, so that recognition can use the logits as they are
 
 
@@ -39,6 +42,7 @@ def fit(
     average = copy.deepcopy(network).requires_grad_(False)
     optimiser = _optimiser(network, course)
     done = _restore(checkpoint, network, average, optimiser) if checkpoint.exists() else 0
+    paths = Paths.counted(shards[:_COUNTED], len(network.parents), device) if course.sequence else None
     advance(done)
     saved = time.monotonic()
     for first in range(done, len(shards), _MIXED):
@@ -50,7 +54,7 @@ def fit(
             for weights in optimiser.param_groups:
                 weights["lr"] = course.rate * weights["pace"] * _pace(progress)
             with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-                loss = _loss(network, teacher, bands, states, course)
+                loss = _loss(network, teacher, bands, states, course, paths if progress > 1 - course.sequence else None)
             optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -95,12 +99,14 @@ def _batches(shards: Sequence[Path], rows: int, device: torch.device) -> Iterato
         yield bands[chosen] / STEPS - 1, states[chosen].long()
 
 
-def _loss(network: Network, teacher: Network | None, bands: Tensor, states: Tensor, course: Course) -> Tensor:
+def _loss(
+    network: Network, teacher: Network | None, bands: Tensor, states: Tensor, course: Course, paths: Paths | None
+) -> Tensor:
     real, right = states != GAP, states.clamp(min=0)
     outputs = network(_masked(bands, course.masks), real, course.dropout)
     with torch.no_grad():
         lessons = teacher(bands, real) if teacher else (None, None)
-    total = torch.zeros((), device=bands.device)
+    total = _SEQUENCE * paths.loss(outputs[0], states) if paths else torch.zeros((), device=bands.device)
     for logits, lesson, target, weight in zip(outputs, lessons, (right, network.parents[right]), (1, 0.3), strict=True):
         logs = functional.log_softmax(logits, -1, dtype=torch.float32)
         surprise = -logs.gather(-1, target[..., None])[..., 0]

@@ -9,12 +9,13 @@ from engine.acoustics.tying import FIRST, LAST, LEFT, PLACE, RIGHT, SILENCE, STE
 from engine.arrays import Floats, Ints
 from engine.frontend.audio import Audio
 from engine.frontend.spectrum import FRAMES_PER_SECOND
-from engine.training.augment import pause_contexts, word_spans
+from engine.training.augment import pause_contexts, stretched, word_spans
 from engine.training.shards import Take
 
 type Span = tuple[int, int]
 
 _SHORTEST_WORD = 16  # frames
+_CLIPPED = 0.12  # the chance of it, for a sound beside a pause
 _FADE = 0.003  # seconds; a join with none would click
 
 
@@ -51,12 +52,15 @@ def spliced(take: Take, spans: Sequence[Span], pauses: Sequence[int], rng: Gener
     if len(room) < 10 or rng.random() < 0.25:
         room = np.zeros((1, hop), np.float32)
     pieces: list[tuple[Floats, Ints]] = []
-    for pause, span in zip(pauses, [*spans, None], strict=True):
+    for pause, span, next_pause in zip(pauses, [*spans, None], [*pauses[1:], 0], strict=True):
         if pause:
             quiet = room.take(rng.integers(len(room)) + np.arange(pause), axis=0, mode="wrap")
             pieces.append((quiet, pause_contexts(pause)))
         if span:
-            pieces.append((frames[slice(*span)].copy(), take.contexts[slice(*span)].copy()))
+            piece = frames[slice(*span)].copy(), take.contexts[slice(*span)].copy()
+            for direction, gap in (1, pause), (-1, next_pause):
+                piece = _clipped(*piece, direction, rng) if gap and rng.random() < _CLIPPED else piece
+            pieces.append(piece)
     fade = np.linspace(0, 1, round(_FADE * take.audio.rate), dtype=np.float32)
     for number, (samples, contexts) in enumerate(pieces):
         samples[0, : len(fade)] *= fade
@@ -78,8 +82,23 @@ def _margin(rng: Generator) -> int:
     return int(rng.integers([0, 2, 10], [2, 12, 50])[rng.choice(3, p=[0.25, 0.35, 0.4])])
 
 
+def _first_unit(contexts: Ints) -> int:
+    """Its length in frames."""
+    return int(np.logical_and.accumulate((contexts[:, :STEP] == contexts[0, :STEP]).all(axis=1)).sum())
+
+
+def _clipped(samples: Floats, contexts: Ints, direction: int, rng: Generator) -> tuple[Floats, Ints]:
+    """Only the inner end of the first or last sound, as a voice switch leaves it. It keeps all of its states."""
+    samples, contexts = samples[::direction], contexts[::direction]
+    length = _first_unit(contexts)
+    kept = min(length, int(rng.integers(3, 6)))
+    states = np.unique(contexts[:length], axis=0)[::direction]
+    labels = np.concatenate([stretched(states, kept), contexts[length:]])
+    return samples[length - kept :][::direction], labels[::direction]
+
+
 def _mark_edge(contexts: Ints, side: int, neighbour: int, place: int) -> None:
     """Make the first unit of `contexts` the edge of a word."""
-    same = np.logical_and.accumulate((contexts[:, :STEP] == contexts[0, :STEP]).all(axis=1))
-    contexts[same, side] = neighbour
-    contexts[same, PLACE] |= place
+    unit = contexts[: _first_unit(contexts)]
+    unit[:, side] = neighbour
+    unit[:, PLACE] |= place

@@ -13,17 +13,25 @@ from engine.training import channels
 
 
 def any_noise(recorded: Sequence[Audio], talk: Sequence[Audio], rate: Hertz, rng: Generator) -> Audio:
-    """A recording at another pitch, steady noise, a tune, or the babble of several voices."""
+    """A recording, a tune, the babble of several voices, or noise that is steady or comes and goes.
+
+    There are few recordings, so each gets another pitch and tone, and may run backwards.
+    """
     kind = rng.random()
     if kind < 0.5 and recorded:
-        return Audio(
-            recorded[int(rng.integers(len(recorded)))].samples, round(rate * rng.choice([0.7, 0.85, 1, 1, 1.25]))
-        )
+        samples = recorded[int(rng.integers(len(recorded)))].samples[:: rng.choice([1, 1, -1])]
+        pitched = Audio(np.ascontiguousarray(samples), round(rate * 2 ** rng.uniform(-0.8, 0.6)))
+        return channels.microphone(pitched.resampled(rate), rng)
     if kind < 0.65 and talk:
         voices = (talk[number].samples for number in rng.integers(len(talk), size=6))
         loops = [np.resize(np.roll(v, rng.integers(len(v))), 2 * rate) / (v.std() + 1e-6) for v in voices]
         return Audio(np.sum(loops, axis=0), rate)
-    return tune(2, rate, rng) if kind > 0.9 else channels.coloured_noise(2, rate, rng)
+    if kind > 0.9:
+        return tune(2, rate, rng)
+    noise = channels.microphone(channels.coloured_noise(2, rate, rng), rng).samples
+    decibels = rng.normal(0, rng.choice([0, 4, 10]), rng.integers(3, 60))
+    gains = np.interp(np.linspace(0, len(decibels) - 1, len(noise)), np.arange(len(decibels)), 10 ** (decibels / 20))
+    return Audio(noise * (gains / gains.max()).astype(np.float32), rate)
 
 
 def tune(seconds: Seconds, rate: Hertz, rng: Generator) -> Audio:

@@ -31,8 +31,8 @@ def teach(shop: Workshop, settings: Settings, tying: Tying, examples: Shards, st
 
     teacher = None
     if settings.teacher:
-        teacher = through("teacher", _published(settings.teacher.encoder, tying), settings.teacher, None)
-    pupil = _restored(start, tying) if start else _published(settings.pupil.encoder, tying)
+        teacher = through("teacher", _published(settings.teacher, tying), settings.teacher, None)
+    pupil = _restored(start, settings.pupil, tying) if start else _published(settings.pupil, tying)
     return exported(through("pupil", pupil, settings.pupil, teacher))
 
 
@@ -44,29 +44,29 @@ def exported(network: Network) -> Trained:
     return Trained(encoder, *(torch.column_stack(layer).numpy() for layer in layers))
 
 
-def _published(name: str, tying: Tying) -> Network:
+def _published(course: Course, tying: Tying) -> Network:
     """From a Whisper model on the Hugging Face hub, which is downloaded once."""
     import huggingface_hub
 
     try:
-        path = huggingface_hub.hf_hub_download(name, "model.safetensors")
+        path = huggingface_hub.hf_hub_download(course.encoder, "model.safetensors")
     except (OSError, ValueError) as error:
         raise CorpusError(
-            f"The encoder {name!r} is no model of ours, and could not be fetched from Hugging Face ({error}). "
-            "Give `en`, a model's folder, or a name such as openai/whisper-base.en."
+            f"The encoder {course.encoder!r} is no model of ours, and could not be fetched from Hugging Face "
+            f"({error}). Give `en`, a model's folder, or a name such as openai/whisper-base.en."
         ) from error
     with safetensors.safe_open(path, "pt") as file:
         weights = {key: file.get_tensor(key) for key in file.keys() if key.startswith("model.encoder.")}  # noqa: SIM118
-    return Network(Transformer.of(from_whisper(weights)), torch.tensor(places_of(tying)).long())
+    return Network(Transformer.of(from_whisper(weights), course.paired), torch.tensor(places_of(tying)).long())
 
 
 @torch.no_grad()
-def _restored(model: Model, tying: Tying) -> Network:
+def _restored(model: Model, course: Course, tying: Tying) -> Network:
     """A trained model's network. Its last layer is kept too, if it has these states."""
     parameters = model.parameters
     assert parameters.front_end.encoder
     weights = {name: torch.tensor(weight) for name, weight in weights_of(parameters.front_end.encoder).items()}
-    network = Network(Transformer.of(weights), torch.tensor(places_of(tying)).long())
+    network = Network(Transformer.of(weights, course.paired), torch.tensor(places_of(tying)).long())
     if tying is parameters.hmms.tying:
         free = _last_layer(parameters.free)
         for layer, rows in (network.free, free), (network.own, _last_layer(parameters.hmms) - free[network.parents]):

@@ -44,21 +44,32 @@ def _attend(questions: Tensor, run: Tensor) -> Tensor:
     return torch.cat(heard).reshape(*run.shape, -1)
 
 
-class Transformer(nn.Module):
-    """Everything that does not depend on the states."""
+def _mean_of_two(width: int) -> nn.Linear:
+    layer = nn.Linear(2 * width, width)
+    layer.load_state_dict({"weight": torch.eye(width).repeat(1, 2) / 2, "bias": torch.zeros(width)})
+    return layer
 
-    def __init__(self, width: int, layers: int) -> None:
+
+class Transformer(nn.Module):
+    """Everything that does not depend on the states. From layer `paired` on, a step is four frames."""
+
+    def __init__(self, width: int, layers: int, paired: int | None = None) -> None:
         super().__init__()
         self.first, self.second = nn.Conv1d(BANDS, width, 3, padding=1), nn.Conv1d(width, width, 3, 2, padding=1)
         self.positions = nn.Parameter(torch.zeros(POSITIONS, width), requires_grad=False)
         self.blocks = nn.ModuleList(Block(width) for _ in range(layers))
-        self.last_norm, self.exit = nn.LayerNorm(width), nn.Linear(width, 2 * FEATURES)
+        self.pairs = nn.ModuleDict({} if paired is None else {str(paired): _mean_of_two(width)})
+        self.last_norm, self.exit = nn.LayerNorm(width), nn.Linear(width, (4 if self.pairs else 2) * FEATURES)
 
     @classmethod
-    def of(cls, weights: Mapping[str, Tensor]) -> Self:
+    def of(cls, weights: Mapping[str, Tensor], paired: int | None = None) -> Self:
         """With these weights, and new ones where they leave any out."""
-        transformer = cls(len(weights["first.bias"]), sum(name.endswith("widen.bias") for name in weights))
-        transformer.load_state_dict({**transformer.state_dict(), **weights})
+        paired = next((int(name.split(".")[1]) for name in weights if name.startswith("pairs.")), paired)
+        transformer = cls(len(weights["first.bias"]), sum(name.endswith("widen.bias") for name in weights), paired)
+        own = transformer.state_dict()
+        for name in {"exit.weight", "exit.bias"} & weights.keys():  # a newly paired step begins as two that are alike
+            own[name] = torch.cat([weights[name]] * (len(own[name]) // len(weights[name])))
+        transformer.load_state_dict(own | {name: weights[name] for name in weights if not name.startswith("exit.")})
         return transformer
 
     def freeze(self, layers: int) -> None:
@@ -74,7 +85,9 @@ class Transformer(nn.Module):
         starts = torch.where(real[:, ::2], 0, index + 1).cummax(1).values
         run = torch.where(real[:, ::2], starts, -1)
         steps = steps + self.positions[(index - starts).clamp(min=0)]
-        for block in self.blocks:
+        for layer, block in enumerate(self.blocks):
+            if str(layer) in self.pairs:
+                steps, run = self.pairs[str(layer)](steps.unflatten(1, (-1, 2)).flatten(2)).to(steps.dtype), run[:, ::2]
             steps = block(steps, run, dropout)
         return self.exit(self.last_norm(steps)).reshape(len(bands), -1, FEATURES)
 
