@@ -77,15 +77,16 @@ def _pace(progress: float) -> float:
 
 
 def _optimiser(network: Network, course: Course) -> torch.optim.AdamW:
-    """The layers that were not pretrained learn faster. Only matrices decay."""
-    groups: dict[tuple[bool, bool], list[Tensor]] = {}
+    """The last layers are new, and learn faster. The one that pairs steps has no path round it, and learns slower."""
+    groups: dict[tuple[float, bool], list[Tensor]] = {}
     for name, weight in network.named_parameters():
         if weight.requires_grad:
             new = not name.startswith("transformer.") or name.startswith("transformer.exit")
-            groups.setdefault((new, weight.ndim > 1), []).append(weight)
+            pace = max(1, 2e-3 / course.rate) if new else 0.2 if name.startswith("transformer.pairs") else 1
+            groups.setdefault((pace, weight.ndim > 1), []).append(weight)
     settings = [
-        {"params": weights, "pace": max(1, 2e-3 / course.rate) if new else 1, "weight_decay": _DECAY * matrix}
-        for (new, matrix), weights in groups.items()
+        {"params": weights, "pace": pace, "weight_decay": _DECAY * matrix}
+        for (pace, matrix), weights in groups.items()
     ]
     return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
 
