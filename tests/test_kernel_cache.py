@@ -2,6 +2,8 @@
 
 import os
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,3 +43,16 @@ def test_with_no_home_they_are_kept_in_a_temporary_folder_unless_others_can_writ
     usual.chmod(0o777)
     other = Path(kernel_cache(""))
     assert (other != usual, stat.S_IMODE(other.stat().st_mode)) == (True, 0o700)
+
+
+def test_a_cached_kernel_follows_a_change_to_a_kernel_that_it_reaches_through_another_file(tmp_path):
+    def write(name, imports, value):
+        source = f"from engine.arrays import kernel\n{imports}\n@kernel\ndef {name}():\n    return {value}\n"
+        (tmp_path / f"{name}.py").write_text(source)
+
+    write("middle", "from inner import inner", "inner()")
+    write("outer", "from middle import middle", "middle()")
+    for value in "1", "22":
+        write("inner", "", value)
+        command = [sys.executable, "-c", "from outer import outer; print(outer())"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value
