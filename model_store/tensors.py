@@ -14,12 +14,15 @@ from engine.arrays import Floats, Ints
 
 type Tensors = dict[str, Any]
 
+_NARROWED = "int32 in 16 bits"
+
 
 def flatten(value: Any, tensors: Tensors, path: str = "") -> Any:
     """Put the arrays of `value` into `tensors`, and give the rest as JSON's types."""
     if isinstance(value, np.ndarray):
-        tensors[path.rstrip(".")] = np.ascontiguousarray(value)
-        return "tensor"
+        narrow = value.dtype == np.int32 and np.array_equal(value, value.astype(np.int16))
+        tensors[path.rstrip(".")] = np.ascontiguousarray(value, np.int16 if narrow else None)
+        return _NARROWED if narrow else "tensor"
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
@@ -30,7 +33,8 @@ def flatten(value: Any, tensors: Tensors, path: str = "") -> Any:
 def unflatten(kind: Any, outline: Any, tensors: Tensors, path: str = "") -> Any:
     """The inverse of `flatten`, for a value of type `kind`. A misfit raises KeyError, TypeError or ValueError."""
     if kind in (Floats, Ints):
-        return tensors[path.rstrip(".")]
+        tensor = tensors[path.rstrip(".")]
+        return tensor.astype(np.int32) if outline == _NARROWED else tensor
     if isinstance(kind, type) and is_dataclass(kind):
         hints = get_type_hints(kind)
         return kind(**{name: unflatten(hints[name], part, tensors, f"{path}{name}.") for name, part in outline.items()})
