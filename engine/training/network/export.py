@@ -56,6 +56,10 @@ class _Graph:
     def norm(self, values: str, name: str) -> str:
         return self.node("LayerNormalization", values, self.stored(f"{name}.weight"), self.stored(f"{name}.bias"))
 
+    def pairing(self, steps: str, name: str, width: int) -> str:
+        mean = self.node("ReduceMean", self.node("Reshape", steps, [1, -1, 2, width]), [2], keepdims=0)
+        return self.node("Add", mean, self.linear(self.node("Reshape", steps, [1, -1, 2 * width]), name))
+
     def block(self, steps: str, name: str, width: int) -> str:
         questions = self.linear(self.norm(steps, f"{name}.before_attention"), f"{name}.questions")
         parts = (self.node("Slice", questions, [at], [at + width], [2]) for at in range(0, 3 * width, width))
@@ -76,7 +80,7 @@ def encoder_of(weights: Weights) -> Encoder:
     steps = graph.node("Unsqueeze", graph.node("Add", steps, positions), [0])
     for layer in range(sum(name.endswith("widen.bias") for name in weights)):
         if f"pairs.{layer}.bias" in weights:
-            steps = graph.linear(graph.node("Reshape", steps, [1, -1, 2 * width]), f"pairs.{layer}")
+            steps = graph.pairing(steps, f"pairs.{layer}", width)
         steps = graph.block(steps, f"blocks.{layer}", width)
     features = graph.node("Reshape", graph.linear(graph.norm(steps, "last_norm"), "exit"), [-1, FEATURES])
     ends = [

@@ -41,6 +41,10 @@ def fit(
     network.transformer.freeze(course.frozen)
     average = copy.deepcopy(network).requires_grad_(False)
     optimiser = _optimiser(network, course)
+    anchored = [
+        weight.data for name, weight in network.named_parameters() if weight.requires_grad and not _is_new(name)
+    ]
+    anchors = [weight.clone() for weight in anchored]
     done = _restore(checkpoint, network, average, optimiser) if checkpoint.exists() else 0
     paths = Paths.counted(shards[:_COUNTED], len(network.parents), device) if course.sequence else None
     advance(done)
@@ -59,6 +63,8 @@ def fit(
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
+            for weight, anchor in zip(anchored, anchors, strict=True):
+                weight.lerp_(anchor, course.anchor * course.rate * _pace(progress))
             share = min(1.0, 12 * len(group) / len(batches) / len(shards) / progress)  # about the last twelfth
             torch._foreach_lerp_([*average.parameters()], [weight.data for weight in network.parameters()], share)
         advance(len(group))
@@ -76,17 +82,19 @@ def _pace(progress: float) -> float:
     return min(progress / _WARM_UP, 0.52 + 0.48 * math.cos(math.pi * progress))
 
 
+def _is_new(name: str) -> bool:
+    return not name.startswith("transformer.") or name.startswith("transformer.exit")
+
+
 def _optimiser(network: Network, course: Course) -> torch.optim.AdamW:
-    """The last layers are new, and learn faster. The one that pairs steps has no path round it, and learns slower."""
+    """The last layers are new, and learn faster. The one that pairs steps has no norm, and learns slower."""
     groups: dict[tuple[float, bool], list[Tensor]] = {}
     for name, weight in network.named_parameters():
         if weight.requires_grad:
-            new = not name.startswith("transformer.") or name.startswith("transformer.exit")
-            pace = max(1, 2e-3 / course.rate) if new else 0.2 if name.startswith("transformer.pairs") else 1
+            pace = max(1, 2e-3 / course.rate) if _is_new(name) else 0.2 if name.startswith("transformer.pairs") else 1
             groups.setdefault((pace, weight.ndim > 1), []).append(weight)
     settings = [
-        {"params": weights, "pace": pace, "weight_decay": _DECAY * matrix}
-        for (pace, matrix), weights in groups.items()
+        {"params": weights, "pace": pace, "weight_decay": _DECAY * matrix} for (pace, matrix), weights in groups.items()
     ]
     return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
 

@@ -17,6 +17,7 @@ class Course:
     frozen: Annotated[int, Field(ge=0, le=40)] = 3  # the first layers, which are left as they are
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     masks: Annotated[int, Field(ge=0, le=8)] = 2  # of bands in each row, and of frames in each two seconds
+    anchor: Annotated[float, Field(ge=0, le=100)] = 0  # times the rate: how far each step goes back to the start
     paired: Annotated[int, Field(ge=0, le=40)] | None = None  # the layer from which a step is 40 ms, and not 20
     sequence: Annotated[float, Field(ge=0, le=1)] = 0  # the last share of the run, which adds MMI to cross-entropy
 

@@ -44,10 +44,17 @@ def _attend(questions: Tensor, run: Tensor) -> Tensor:
     return torch.cat(heard).reshape(*run.shape, -1)
 
 
-def _mean_of_two(width: int) -> nn.Linear:
-    layer = nn.Linear(2 * width, width)
-    layer.load_state_dict({"weight": torch.eye(width).repeat(1, 2) / 2, "bias": torch.zeros(width)})
-    return layer
+class Pairing(nn.Linear):
+    """Two steps as one: their mean, and a learnt change to it. As one matrix, the change would be lost in rounding."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(2 * width, width)
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        pairs = steps.unflatten(1, (-1, 2))
+        return pairs.mean(2) + super().forward(pairs.flatten(2))
 
 
 class Transformer(nn.Module):
@@ -58,7 +65,7 @@ class Transformer(nn.Module):
         self.first, self.second = nn.Conv1d(BANDS, width, 3, padding=1), nn.Conv1d(width, width, 3, 2, padding=1)
         self.positions = nn.Parameter(torch.zeros(POSITIONS, width), requires_grad=False)
         self.blocks = nn.ModuleList(Block(width) for _ in range(layers))
-        self.pairs = nn.ModuleDict({} if paired is None else {str(paired): _mean_of_two(width)})
+        self.pairs = nn.ModuleDict({} if paired is None else {str(paired): Pairing(width)})
         self.last_norm, self.exit = nn.LayerNorm(width), nn.Linear(width, (4 if self.pairs else 2) * FEATURES)
 
     @classmethod
@@ -87,7 +94,7 @@ class Transformer(nn.Module):
         steps = steps + self.positions[(index - starts).clamp(min=0)]
         for layer, block in enumerate(self.blocks):
             if str(layer) in self.pairs:
-                steps, run = self.pairs[str(layer)](steps.unflatten(1, (-1, 2)).flatten(2)).to(steps.dtype), run[:, ::2]
+                steps, run = self.pairs[str(layer)](steps), run[:, ::2]
             steps = block(steps, run, dropout)
         return self.exit(self.last_norm(steps)).reshape(len(bands), -1, FEATURES)
 
