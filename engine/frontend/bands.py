@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Flags, Floats
 from engine.frontend.cepstra import all_pass
 from engine.frontend.spectrum import Analysis, Spectrum
 
@@ -14,6 +14,9 @@ STRIDE = 4
 """The network takes frames in groups of this many."""
 _LEVEL = 2.5e-3  # brings any recording to the level of speech at about -23 dBFS
 _FLOOR = 1e-8
+_DECIBELS = 40  # in a unit of the bands
+_ABOVE_BACKGROUND, _BELOW_SPEECH = 10 / _DECIBELS, 45 / _DECIBELS
+_MARGIN = 8  # frames
 
 
 def bands_of(spectrum: Spectrum, analysis: Analysis, warp: float = 0.0, frames: slice = slice(None)) -> Floats:
@@ -22,6 +25,16 @@ def bands_of(spectrum: Spectrum, analysis: Analysis, warp: float = 0.0, frames: 
     energies *= np.float32(_LEVEL / spectrum.level)
     energies += np.float32(_FLOOR)
     return np.log10(energies, out=energies) / 4 + 1
+
+
+def near_sound(bands: Floats, loud: Flags) -> Flags:
+    """(frames,) those near a `loud` frame, or near one that stands out from the background at any pitch."""
+    parts = bands.reshape(len(bands), 8, -1).mean(axis=2)
+    ranked = np.sort(parts, axis=0)
+    bar = np.maximum(ranked[len(ranked) // 10] + _ABOVE_BACKGROUND, ranked[-1].mean() - _BELOW_SPEECH)
+    sound = loud | (parts > bar).any(axis=1)
+    sound[0] |= not sound.any()
+    return np.convolve(sound, np.ones(2 * _MARGIN + 1, bool))[_MARGIN:-_MARGIN]
 
 
 def _mel(hertz: Floats) -> Floats:

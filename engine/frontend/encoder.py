@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.frontend.bands import STRIDE, bands_of
+from engine.frontend.bands import STRIDE, bands_of, near_sound
 from engine.frontend.spectrum import Analysis, Spectrum
 
 WINDOW = 1024
@@ -23,14 +23,20 @@ class Encoder:
     graph: Ints  # uint8: Zstandard of an ONNX model from `bands` (frames, BANDS) to `features` (frames, dimensions)
 
     def features(self, spectrum: Spectrum, analysis: Analysis, warp: float, stretch: slice) -> Floats:
-        """(frames, dimensions), from nothing outside `stretch` but the spectrum's level."""
+        """(frames, dimensions), from nothing outside `stretch` but the spectrum's level.
+
+        The middle of a pause is not worth the network's time, and repeats the last frame that was heard.
+        """
         (first, end, _), (before, after) = stretch.indices(len(spectrum.power)), CONTEXT
         count = max(1, -(-(end - first - before - after) // (WINDOW - before - after)))
         inner = np.linspace(first + before, end - after, count + 1).astype(int)[1:-1].tolist()
         parts = []
         for start, stop in pairwise([first, *inner, end]):
             window = slice(max(first, start - before), min(end, stop + after))
-            parts.append(self._run(bands_of(spectrum, analysis, warp, window))[start - window.start :][: stop - start])
+            bands = bands_of(spectrum, analysis, warp, window)
+            heard = near_sound(bands, spectrum.speech[window] > 0)
+            places = np.maximum(heard.cumsum() - 1, 0)[start - window.start :][: stop - start]
+            parts.append(self._run(bands[heard])[places])
         return np.concatenate(parts)
 
     def _run(self, bands: Floats) -> Floats:

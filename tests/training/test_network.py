@@ -1,5 +1,6 @@
 """A tiny network of Whisper's shape goes the whole way: training, export, recognition, enrolment and training again."""
 
+from copy import deepcopy
 from dataclasses import replace
 from itertools import groupby, product
 
@@ -9,7 +10,9 @@ import safetensors.numpy
 
 from engine.acoustics.tying import LEFT, RIGHT, SILENCE, STEP, UNIT
 from engine.errors import CorpusError
-from engine.frontend.encoder import CONTEXT, WINDOW
+from engine.frontend.audio import Audio
+from engine.frontend.bands import bands_of
+from engine.frontend.encoder import CONTEXT, WINDOW, Encoder
 from engine.frontend.spectrum import Analysis, spectrum_of
 from engine.language.lexicon import Lexicon, write_lexicon
 from engine.recognizer import Recognizer
@@ -156,12 +159,28 @@ def test_long_audio_is_heard_in_windows_that_look_only_a_little_ahead(tiny, monk
     audio = say_text(" ".join(list(SWEDISH_DIGITS) * 6), SWEDISH_DIGITS, MAN, rng)[0]
     spectrum, windows = spectrum_of(audio, Analysis()), []
     monkeypatch.setattr(type(encoder), "_run", lambda _, bands: windows.append(len(bands)) or bands)
+    monkeypatch.setattr("engine.frontend.encoder.near_sound", lambda _, loud: np.ones_like(loud))
     whole = encoder.features(spectrum, Analysis(), 0.0, slice(None))
     assert len(whole) == len(spectrum.power) > 2 * WINDOW >= 2 * max(windows)
     assert sum(windows) == len(whole) + (len(windows) - 1) * sum(CONTEXT)
     np.testing.assert_allclose(
         encoder.features(spectrum, Analysis(), 0.0, slice(900, 1500)), whole[900:1500], atol=1e-5
     )
+
+
+def test_a_pause_is_passed_over_but_a_faint_hiss_in_it_is_heard(monkeypatch):
+    time, rng, heard = np.arange(48000) / 16000, np.random.default_rng(0), []
+    vowel = 0.3 * np.sin(2 * np.pi * 400 * time) * (abs(time - 0.75) < 0.25)
+    hiss = 0.004 * np.sin(2 * np.pi * np.outer(time, rng.uniform(5000, 7500, 30))).mean(1) * (abs(time - 2.1) < 0.1)
+    audio = Audio((vowel + hiss + 1e-4 * rng.standard_normal(len(time))).astype(np.float32), 16000)
+    spectrum = spectrum_of(audio, Analysis())
+    monkeypatch.setattr(Encoder, "_run", lambda _, bands: heard.append(len(bands)) or bands)
+    features = Encoder(np.empty(0)).features(spectrum, Analysis(), 0.0, slice(None))
+    same = (features == bands_of(spectrum, Analysis())).all(axis=1)
+    assert not spectrum.speech[200:220].any()
+    assert same[np.r_[45:105, 195:225]].all()
+    assert heard[0] < 115
+    assert (features[115:185] == features[115]).all()
 
 
 def test_shuffled_words_keep_their_sounds_and_take_their_new_neighbours():
@@ -182,6 +201,25 @@ def test_shuffled_words_keep_their_sounds_and_take_their_new_neighbours():
         for before, after in (contexts[at : at + 2] for at in np.flatnonzero(np.diff(contexts[:, UNIT]))):
             assert before[UNIT] == SILENCE or before[RIGHT] == after[UNIT]
             assert after[UNIT] == SILENCE or after[LEFT] == before[UNIT]
+
+
+def test_an_anchor_keeps_the_pretrained_layers_near_their_start_and_leaves_the_new_ones_free(tmp_path):
+    rng = np.random.default_rng(0)
+    example = 0, rng.random((ROW, BANDS), np.float32), rng.integers(6, size=ROW)
+    shards = [Examples.packed([example]).write(tmp_path / "shard")] * 12
+
+    def moves(anchor):
+        torch.manual_seed(0)
+        start, course = (
+            Network(Transformer(WIDTH, 1), torch.arange(6) // 2),
+            Course(rate=0.01, rows=1, frozen=0, anchor=anchor),
+        )
+        end = fitting.fit(deepcopy(start), shards, course, tmp_path / str(anchor)).state_dict()
+        return [(end[name] - start.state_dict()[name]).std() for name in ("transformer.second.weight", "own.weight")]
+
+    (old, new), (held_old, held_new) = moves(0), moves(100)
+    assert held_old < 0.5 * old
+    assert held_new > 0.7 * new
 
 
 def test_a_run_that_was_stopped_ends_as_one_that_was_not(tmp_path, monkeypatch):
