@@ -13,19 +13,18 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from engine.acoustics.tying import ALONE, FIRST, LAST, LEFT, PLACE, RIGHT, SILENCE, STEP, UNIT
-from engine.arrays import Floats, Ints
+from engine.acoustics.tying import SILENCE, UNIT
+from engine.arrays import Floats
 from engine.frontend.audio import Audio
 from engine.frontend.spectrum import FRAMES_PER_SECOND
 from engine.training import channels
+from engine.training.recutting import listed, stretched, word_spans
 from engine.training.shards import Take
 from engine.training.stopping import check_stop
 
 type _Chance = Annotated[float, Field(ge=0, le=1)]
 
 _SHORTEST_WORD = 20  # frames: a word that is swallowed in a sentence is unlike any said alone
-_LONGEST_PAD = 15  # frames
-_SHORTEST_GAP, _LONGEST_GAP = 3, 25  # frames
 _WORDS_IN_A_LIST = 4
 
 
@@ -57,60 +56,11 @@ def augmented(
 ) -> Iterator[Take]:
     spans = word_spans(take.contexts)
     words = [(start, end) for start, end in spans if end - start >= _SHORTEST_WORD and len(spans) > 1]
-    pause_states = 1 + int(take.contexts[take.contexts[:, UNIT] == SILENCE, STEP].max(initial=0))
     for _ in range(int(copies + rng.random())):
         yield _altered(take, (0.8, 1.25), noises, chances, rng)
-        lone = [_alone(take, w, (spans[0][0], spans[-1][1]), rng) for w in words if rng.random() < chances.lone_words]
-        if chances.lists and rng.random() < chances.lists:
-            shuffled = (lone[number] for number in rng.permutation(len(lone)))
-            lone = [_listed(some, pause_states, rng) for some in batched(shuffled, _WORDS_IN_A_LIST, strict=False)]
-        yield from (_altered(each, (1.0, 1.8), noises, chances, rng) for each in lone)
-
-
-def word_spans(contexts: Ints) -> list[tuple[int, int]]:
-    """Each word's first frame, and the frame after its last."""
-    new_unit = np.ones(len(contexts), bool)
-    new_unit[1:] = (contexts[1:, :STEP] != contexts[:-1, :STEP]).any(axis=1) | (np.diff(contexts[:, STEP]) < 0)
-    bounds = np.append(np.flatnonzero(new_unit & (contexts[:, PLACE] & FIRST > 0)), len(contexts))
-    spoken = contexts[bounds[:-1], UNIT] != SILENCE
-    return list(zip(bounds[:-1][spoken].tolist(), bounds[1:][spoken].tolist(), strict=True))
-
-
-def _alone(take: Take, word: tuple[int, int], speech: tuple[int, int], rng: Generator) -> Take:
-    """A word between some of its sentence's own opening and closing silence, or clipped tight."""
-    before, after = rng.integers(3, _LONGEST_PAD, 2) * (rng.random() < 0.6)
-    opening, closing = np.arange(speech[0])[::-1][:before][::-1], np.arange(speech[1], len(take.contexts))[:after]
-    frames = np.concatenate([opening, np.arange(*word), closing])
-    contexts = take.contexts[frames]
-    contexts[contexts[:, PLACE] & FIRST > 0, LEFT] = SILENCE
-    contexts[contexts[:, PLACE] & LAST > 0, RIGHT] = SILENCE
-    hop = take.audio.rate // FRAMES_PER_SECOND
-    samples = take.audio.samples[: len(take.contexts) * hop].reshape(-1, hop)[frames]
-    if before:
-        fade = np.linspace(0, 1, hop, dtype=np.float32)  # or the joins would click
-        samples[len(opening)] *= fade
-        samples[-len(closing) - 1] *= fade[::-1]
-    return Take(take.row, Audio(samples.ravel(), take.audio.rate), contexts)
-
-
-def _listed(words: Sequence[Take], pause_states: int, rng: Generator) -> Take:
-    """Lone words in a row, each at its own level, with gaps of silence around them."""
-    rate = words[0].audio.rate
-    gaps = rng.integers(_SHORTEST_GAP, _LONGEST_GAP, len(words) + 1)
-    gains = 10 ** (rng.uniform(-8, 0, len(words)).astype(np.float32) / 20)
-    samples = [np.zeros(gap * rate // FRAMES_PER_SECOND, np.float32) for gap in gaps]
-    contexts = [pause_contexts(gap, pause_states) for gap in gaps]
-    for place, (word, gain) in enumerate(zip(words, gains, strict=True)):
-        samples.insert(2 * place + 1, gain * word.audio.samples)
-        contexts.insert(2 * place + 1, word.contexts)
-    return Take(words[0].row, Audio(np.concatenate(samples), rate), np.concatenate(contexts))
-
-
-def pause_contexts(frames: int, states: int = 1) -> Ints:
-    """The contexts of a gap. Its frames are dealt evenly to the states of silence."""
-    contexts = np.full((frames, STEP + 1), SILENCE, np.int16)
-    contexts[:, PLACE], contexts[:, STEP] = ALONE, np.arange(frames) * states // frames
-    return contexts
+        lone = [words[number] for number in rng.permutation(len(words)) if rng.random() < chances.lone_words]
+        for some in batched(lone, _WORDS_IN_A_LIST if rng.random() < chances.lists else 1, strict=False):
+            yield _altered(listed(take, some, rng), (1.0, 1.8), noises, chances, rng)
 
 
 def _altered(
@@ -136,8 +86,3 @@ def _altered(
         audio = channels.telephone(audio, rng).resampled(audio.rate)
     frames = int(audio.duration * FRAMES_PER_SECOND * (rng.uniform(*slower) if rng.random() < chances.tempo else 1))
     return Take(take.row, audio, stretched(take.contexts, frames))
-
-
-def stretched[A: (Floats, Ints)](rows: A, frames: int) -> A:
-    """Repeat or drop frames, to change the tempo and nothing else."""
-    return rows[((np.arange(frames) + 0.5) * len(rows) / frames).astype(int)]

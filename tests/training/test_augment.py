@@ -3,8 +3,9 @@ import pytest
 
 from engine.acoustics.tying import ALONE, SILENCE, STEP, UNIT
 from engine.frontend.audio import Audio
-from engine.training.augment import Augmentation, augmented, word_spans
+from engine.training.augment import Augmentation, augmented
 from engine.training.channels import gate
+from engine.training.recutting import word_spans
 from engine.training.shards import Take
 
 HOP = 80

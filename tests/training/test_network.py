@@ -17,9 +17,8 @@ from engine.frontend.spectrum import Analysis, spectrum_of
 from engine.language.lexicon import Lexicon, write_lexicon
 from engine.recognizer import Recognizer
 from engine.search.decode import contexts_of
-from engine.training.augment import word_spans
 from engine.training.group import adapt_model
-from engine.training.network.recutting import shuffled
+from engine.training.recutting import shuffled, word_spans
 from engine.training.shards import Take
 from model_store.files import read_model
 from tests.synthetic import ENGLISH_DIGITS, MAN, SWEDISH_DIGITS, make_sentences, make_voices, say_text, write_corpus
@@ -122,6 +121,11 @@ def test_a_network_can_be_paired_once_and_then_stays_so():
     paired = Transformer.of(weights, 1)
     assert torch.equal(paired.exit.weight, weights["exit.weight"].repeat(2, 1))
     assert all(list(Transformer.of(paired.state_dict(), asked).pairs) == ["1"] for asked in (None, 0))
+
+
+def test_pairing_past_the_last_layer_is_refused():
+    with pytest.raises(CorpusError, match="`paired` is 2, and the encoder has 2 layers"):
+        Transformer.of(Transformer(WIDTH, 2).state_dict(), 2)
 
 
 def paths_through(labels, states, folder):

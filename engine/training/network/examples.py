@@ -1,7 +1,7 @@
 """What the network is trained on: altered and recut speech as bands, packed into rows of one length."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,9 +15,9 @@ from engine.frontend.audio import Audio
 from engine.frontend.bands import BANDS, STRIDE, bands_of
 from engine.frontend.spectrum import FRAMES_PER_SECOND, Analysis, spectrum_of
 from engine.training import channels
-from engine.training.augment import copies_of, stretched, word_spans
-from engine.training.network.recutting import lone_word, shuffled, silent
+from engine.training.augment import copies_of
 from engine.training.network.sounds import any_noise, through_codec
+from engine.training.recutting import lone_word, shuffled, silent, stretched, word_spans
 from engine.training.shards import Shard, Take, Waveforms
 
 ROW = 1024
@@ -63,9 +63,8 @@ def classes_of(tying: Tying) -> Ints:
     return np.where(pause, pause.argmax(), np.arange(tying.size))
 
 
-def state_counts(shards: Sequence[Path], states: int) -> Floats:
+def state_counts(labels: Iterable[Ints], states: int) -> Floats:
     """The frames of each state in the examples, and a few more, so that none has no prior."""
-    labels = (Examples.read(shard).states for shard in shards)
     return 5.0 + np.sum([np.bincount(each[each != GAP], minlength=states) for each in labels], axis=0)
 
 
@@ -118,7 +117,7 @@ class Studio:
             if word := lone_word(take, rng):
                 yield word, 1.9
         if rng.random() < 0.04:
-            noise = any_noise(self.noises, (), take.audio.rate, rng).resampled(take.audio.rate)
+            noise = any_noise(self.noises, (), take.audio.rate, rng)
             yield silent(take.row, Audio(noise.samples[: round(rng.uniform(0.5, 5) * noise.rate)], noise.rate)), 1.25
 
     def _heard(self, take: Take, slowest: float, rng: Generator) -> tuple[int, Floats, Ints]:

@@ -41,10 +41,11 @@ def fit(
     network.transformer.freeze(course.frozen)
     average = copy.deepcopy(network).requires_grad_(False)
     optimiser = _optimiser(network, course)
-    anchored = [
-        weight.data for name, weight in network.named_parameters() if weight.requires_grad and not _is_new(name)
+    anchors = [
+        (weight.data, weight.data.clone())
+        for name, weight in network.named_parameters()
+        if course.anchor and weight.requires_grad and not _is_new(name)
     ]
-    anchors = [weight.clone() for weight in anchored]
     done = _restore(checkpoint, network, average, optimiser) if checkpoint.exists() else 0
     paths = Paths.counted(shards[:_COUNTED], len(network.parents), device) if course.sequence else None
     advance(done)
@@ -63,7 +64,7 @@ def fit(
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
-            for weight, anchor in zip(anchored, anchors, strict=True):
+            for weight, anchor in anchors:
                 weight.lerp_(anchor, course.anchor * course.rate * _pace(progress))
             share = min(1.0, 12 * len(group) / len(batches) / len(shards) / progress)  # about the last twelfth
             torch._foreach_lerp_([*average.parameters()], [weight.data for weight in network.parameters()], share)

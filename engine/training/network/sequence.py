@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from engine.training.network.examples import GAP, Examples, discounts_of, state_counts
 
-SCALE = 0.25
+_SCALE = 0.25
 """Of the scores, against the bigram."""
 
 _CHUNK = 128  # frames. A row's chunks are searched side by side, which is far quicker than one long search
@@ -30,20 +30,21 @@ class Paths:
     @classmethod
     def counted(cls, shards: Sequence[Path], states: int, device: torch.device) -> Self:
         pairs = np.zeros((states, states), np.float32)
-        for labels in (Examples.read(shard).states for shard in shards):
-            before, after = labels[:, :-1], labels[:, 1:]
+        labels = [Examples.read(shard).states for shard in shards]
+        for each in labels:
+            before, after = each[:, :-1], each[:, 1:]
             moved = (before != after) & (before != GAP) & (after != GAP)
             np.add.at(pairs, (before[moved], after[moved]), 1)
         moves = torch.tensor(pairs / np.maximum(pairs.sum(axis=1, keepdims=True), 1)) + torch.eye(states)
-        discounts = torch.tensor(discounts_of(state_counts(shards, states))).float()
+        discounts = torch.tensor(discounts_of(state_counts(labels, states))).float()
         with warnings.catch_warnings(action="ignore"):  # that this layout is in beta; it is three times as fast
             return cls(*(each.to(device) for each in (moves.to_sparse_csr(), moves.T.to_sparse_csr(), discounts)))
 
     def loss(self, logits: Tensor, states: Tensor) -> Tensor:
-        """Only its gradient means anything. That is MMI's, divided by `SCALE` to be the size of cross-entropy's."""
+        """Only its gradient means anything. That is MMI's, divided by `_SCALE` to be the size of cross-entropy's."""
         with torch.no_grad(), torch.autocast(logits.device.type, enabled=False):
             real = (states != GAP)[..., None]
-            chances = ((logits.float() - self.discounts) * SCALE * real).softmax(-1)
+            chances = ((logits.float() - self.discounts) * _SCALE * real).softmax(-1)
             near = functional.pad(states, (_TOLERANCE, _TOLERANCE), value=GAP).unfold(1, 2 * _TOLERANCE + 1, 1)
             near = torch.where(near == GAP, states[..., None].clamp(min=0), near)
             allowed = torch.zeros_like(chances, dtype=torch.bool).scatter_(2, near, True) | ~real

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engine.errors import CorpusError
 from engine.frontend.bands import BANDS
 
 FEATURES = 128
@@ -72,7 +73,10 @@ class Transformer(nn.Module):
     def of(cls, weights: Mapping[str, Tensor], paired: int | None = None) -> Self:
         """With these weights, and new ones where they leave any out."""
         paired = next((int(name.split(".")[1]) for name in weights if name.startswith("pairs.")), paired)
-        transformer = cls(len(weights["first.bias"]), sum(name.endswith("widen.bias") for name in weights), paired)
+        layers = sum(name.endswith("widen.bias") for name in weights)
+        if paired is not None and paired >= layers:
+            raise CorpusError(f"The recipe's `paired` is {paired}, and the encoder has {layers} layers. Give less.")
+        transformer = cls(len(weights["first.bias"]), layers, paired)
         own = transformer.state_dict()
         for name in {"exit.weight", "exit.bias"} & weights.keys():  # a newly paired step begins as two that are alike
             own[name] = torch.cat([weights[name]] * (len(own[name]) // len(weights[name])))
