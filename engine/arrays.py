@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -44,7 +45,10 @@ def _stamped(function: Any) -> Any:
         for value in function.__globals__.values()
         if isinstance(value, int) or (numba.extending.is_jitted(value) and value.__module__ != function.__module__)
     ]
-    function.__qualname__ += (
-        f"_{zlib.crc32(Path(function.__code__.co_filename).read_bytes() + repr(imported).encode())}"
-    )
+    function.__qualname__ += f"_{zlib.crc32(repr(imported).encode(), _checksum(function.__code__.co_filename))}"
     return function
+
+
+@cache
+def _checksum(file: str) -> int:
+    return zlib.crc32(Path(file).read_bytes())

@@ -18,7 +18,7 @@ from engine.frontend.spectrum import Spectrum
 from engine.model import Model
 from engine.results import Generation, Route, Routing
 from engine.search.decode import ALIGNING, decode, transcript_graph
-from engine.search.graph import SearchGraph
+from engine.search.graph import EVERY_FRAME, Pace, SearchGraph
 from engine.search.lattice import Lattice, StatePath
 from engine.search.viterbi import Beam
 
@@ -88,8 +88,11 @@ class Hearing:
     @cached_property
     def free(self) -> StatePath | None:
         """The best path through the free phone loop. There is none for a few frames of audio."""
+        return self.free_at(EVERY_FRAME)
+
+    def free_at(self, pace: Pace) -> StatePath | None:
         scorer = self.free_scorer or self.model.free_scorer
-        lattice = decode(self.model.free_loop, scorer, self.features, _FREE_BEAM)
+        lattice = decode(self.model.free_loop(pace), scorer, self.features, _FREE_BEAM)
         return lattice.best if lattice else None
 
     def route(self, group: str = BASE) -> Route:

@@ -19,7 +19,7 @@ from engine.language.graph import WordGraph
 from engine.language.lexicon import Lexicon
 from engine.results import Routing
 from engine.search.confidence import Calibration
-from engine.search.graph import SearchGraph, Weights, compile_graph
+from engine.search.graph import EVERY_FRAME, Pace, SearchGraph, Weights, compile_graph
 from engine.search.viterbi import Beam
 
 _FREE = Weights(language=0.0, word_penalty=8.0, pause_penalty=0.0)
@@ -34,6 +34,9 @@ class Decoding:
     beam: Beam = Beam()
     ngram_beam: Beam | None = None  # where an n-gram's heavier weights need a wider one
     calibration: Calibration = Calibration()
+    pace: Pace = EVERY_FRAME  # of recognition. Alignment takes every frame
+    ngram_pace: Pace | None = None  # where an n-gram's dearer search should take longer steps
+    ngram_discount: float = 0.0  # how many more times an n-gram's search takes a network's priors off its scores
 
     @property
     def scale(self) -> float:
@@ -62,6 +65,7 @@ class Model:
     parameters: Parameters
     fingerprint: str = ""  # changes when the model's files do
     _scorers: dict[str, Scorer] = field(default_factory=dict, init=False, repr=False)
+    _loops: dict[Pace, SearchGraph] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def rate(self) -> Hertz:
@@ -94,10 +98,11 @@ class Model:
     def free_scorer(self) -> Scorer:
         return self.parameters.free.scorer(self.parameters.free.gaussians)
 
-    @cached_property
-    def free_loop(self) -> SearchGraph:
+    def free_loop(self, pace: Pace) -> SearchGraph:
         """Any unit after any other: the best that audio can score with no grammar to obey."""
-        tying = self.parameters.free.tying
-        units = tying.units[SILENCE + 1 :]
-        loop = WordGraph.loop(units, np.zeros(len(units), np.float32))
-        return compile_graph(loop, {unit: [(unit,)] for unit in units}, tying, _FREE)
+        if pace not in self._loops:
+            tying = self.parameters.free.tying
+            units = tying.units[SILENCE + 1 :]
+            loop = WordGraph.loop(units, np.zeros(len(units), np.float32))
+            self._loops[pace] = compile_graph(loop, {unit: [(unit,)] for unit in units}, tying, _FREE, pace)
+        return self._loops[pace]

@@ -25,12 +25,10 @@ _ALIGNING_ODDS = 16  # the beam, in log odds
 
 def evidence_of(hearing: Hearing, heard: Heard | None) -> Floats:
     """(words, len(EVIDENCE)) for the best path. It has no rows where nothing was heard."""
-    if not heard or not len(heard.lattice.best.words) or not hearing.free:
-        return np.empty((0, len(EVIDENCE)))
     parameters = hearing.model.parameters
-    return weigh_words(
-        heard.lattice, parameters.hmms.tying, hearing.free, parameters.free.tying, parameters.decoding.scale
-    )
+    if not heard or not len(heard.lattice.best.words) or not (free := hearing.free_at(heard.lattice.pace)):
+        return np.empty((0, len(EVIDENCE)))
+    return weigh_words(heard.lattice, parameters.hmms.tying, free, parameters.free.tying, parameters.decoding.scale)
 
 
 def transcribe(

@@ -25,7 +25,7 @@ from engine.model import Model
 from engine.recognizer import Recognizer, Task
 from engine.training import channels
 from engine.training.corpus import read_corpora
-from engine.training.network.sounds import tune
+from engine.training.network.sounds import any_noise, tune
 from engine.training.trainer import train
 from model_store.files import MANIFEST, SHIPPED, read_model, write_model
 from scripts.tasks import GRAMMARS, SPEECH, grammar_of, half_of, noises_of, rows_of
@@ -61,16 +61,21 @@ def conditions(model: Model) -> Iterator[tuple[str, float, list[Trial]]]:
         task: [(row.load(), row.text) for row in rows_of(task, "dev") if row.role != "enrol"] for task in GRAMMARS
     }
     heard = {task: hear(model, own) for task, own in sounds.items()}
-    noises = hear(model, ((sound, "") for sound in [*noises_of("dev"), *(tune(2, 16000, rng) for _ in range(15))]))
+    clips = noises_of("dev")
+    made_up = [tune(rng.uniform(1, 4), 16000, rng) for _ in range(60)]
+    made_up += [any_noise(clips, (), 16000, rng) for _ in range(60)]
+    noises = hear(model, ((sound, "") for sound in clips + made_up))
     halves = hear(model, ((half_of(sound), text) for sound, text in sounds["phone-pins"][::2]))
     words = [pair for pair in heard["child-words"] if pair[1] not in DIGIT_WORDS]
     sentences = heard["child-reading"][::2] + heard["adult-reading"][::2]
     others = sorted({text for _, text in heard["child-reading"][1::2]} - {text for _, text in sentences})[:40]
     plans = [(task, 1.0, grammar_of(task), own) for task, own in heard.items()]
     plans += [
-        ("other words as digits", 0.3, BUILT_IN["digits"], words + sentences[::4] + noises),
-        ("other words as a PIN", 0.3, grammar_of("phone-pins"), words[::2] + sentences[::4] + noises),
+        ("other words as digits", 0.3, BUILT_IN["digits"], words + sentences[::4]),
+        ("other words as a PIN", 0.3, grammar_of("phone-pins"), words[::2] + sentences[::4] + noises[::3]),
         ("half a PIN", 0.3, grammar_of("phone-pins"), halves),
+        ("noise as a command", 0.7, grammar_of("commands"), noises),
+        ("noise as digits", 0.4, BUILT_IN["digits"], noises),
         ("noise as a word", 0.2, grammar_of("child-words"), noises),
         ("noise as sentences", 0.1, grammar_of("child-reading"), noises),
         ("sentences in a small n-gram", 0.7, GrammarSpec(sentences=[t for _, t in sentences[::4]]), sentences[::4]),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, kernel
+from engine.arrays import Floats, kernel
 from engine.frontend.neighbours import map_neighbourhoods
 from engine.simd import LANES, ROWS, from_lanes, load, multiply, new_block, store, to_lanes
 
@@ -20,11 +20,17 @@ class Bottleneck:
     entry: Floats  # (len(TAPS) · cepstra, width)
     hidden: Floats  # (layers − 1, width, width)
     biases: Floats  # (layers, width)
-    exit: Floats  # (width, outputs)
+    exit: Floats  # (width, stride · outputs)
+    stride: int = 1  # the frames that one pass gives features for
 
-    def features(self, cepstra: Floats, starts: Ints | None = None) -> Floats:
-        """(frames, outputs) from normalised cepstra."""
-        return map_neighbourhoods(lambda inputs: _forward(inputs, *self._by_rows), cepstra, TAPS, starts)
+    def features(self, cepstra: Floats) -> Floats:
+        """(frames, outputs) from one utterance's normalised cepstra."""
+        passes = map_neighbourhoods(lambda inputs: _forward(inputs, *self._by_rows), cepstra, TAPS, stride=self.stride)
+        return passes.reshape(-1, self.outputs)[: len(cepstra)]
+
+    @property
+    def outputs(self) -> int:
+        return self.exit.shape[1] // self.stride
 
     def layers(self, inputs: Floats) -> list[tuple[Floats, Floats]]:
         """What each layer passes on, and its own part of that: what training needs."""

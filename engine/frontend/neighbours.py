@@ -9,14 +9,17 @@ from engine.arrays import Floats, Ints, kernel
 _CHUNK = 1024  # frames
 
 
-def map_neighbourhoods(function: Callable[[Floats], Floats], frames: Floats, taps: Ints, starts: Ints | None) -> Floats:
-    """Apply `function` to every frame's neighbourhood, a chunk at a time.
+def map_neighbourhoods(
+    function: Callable[[Floats], Floats], frames: Floats, taps: Ints, starts: Ints | None = None, stride: int = 1
+) -> Floats:
+    """Apply `function` to the neighbourhood of every `stride`th frame, a chunk at a time.
 
     Where `frames` holds several utterances, `starts` (utterances + 1,) keeps them apart.
     """
     starts = np.array([0, len(frames)]) if starts is None else starts
     frames = np.ascontiguousarray(frames, np.float32)
-    chunks = (np.arange(first, min(first + _CHUNK, len(frames))) for first in range(0, max(1, len(frames)), _CHUNK))
+    chosen = np.arange(0, len(frames), stride)
+    chunks = (chosen[first : first + _CHUNK] for first in range(0, max(1, len(chosen)), _CHUNK))
     return np.concatenate([function(neighbourhoods(frames, starts, chunk, taps)) for chunk in chunks])
 
 

@@ -18,6 +18,8 @@ _MOST_PHONES, _MOST_EDITS = 16, 4  # near misses grow with the square of a word'
 _CLIP = 30.0
 _PHONE_COST, _EDIT_COST = 1.0, 0.3
 _MARGIN = 25  # frames of a neighbouring sound that a rival may take over
+_STRAY = 20  # frames of other speech, beyond which it is a word of its own
+_KEPT = 4  # frames of such a word that a window has
 _LONGEST = 500  # frames; other speech that stands in for a word may go on for minutes
 
 
@@ -48,6 +50,11 @@ def attempts_of(path: StatePath, steps: Sequence[Step], tying: Tying) -> Iterato
         around = units[[first, first + 1, after + 2, after + 3]]
         opening = max(start - _MARGIN, earlier if around[1] == SILENCE else bounds[first])
         closing = min(end + _MARGIN, following[1] if around[2] == SILENCE else bounds[after + 2], start + _LONGEST)
+        # A rival would always gain by taking over the edge of a whole word of other speech.
+        if around[1] == other and start - bounds[max(first - 2, 0)] > _STRAY:
+            opening = start - _KEPT
+        if around[2] == other and following[2] - end > _STRAY:
+            closing = min(closing, end + _KEPT)
         yield Attempt(
             steps[word],
             turn,
@@ -58,7 +65,7 @@ def attempts_of(path: StatePath, steps: Sequence[Step], tying: Tying) -> Iterato
             fits=path.fits[start : min(end, closing)],
             phones=starts[first:after][starts[first:after] < closing] - start,
             replaced=units[first + 2] == other,
-            trailed=around[2] == other and not steps[following[0]].ways,
+            trailed=around[2] == other and not steps[following[0]].ways and following[2] - end <= _STRAY,
         )
         turn, earlier = turn + steps[word].completes, end
 
@@ -73,7 +80,7 @@ class Stretch:
         self._scores = scorer.score(features[attempt.window], np.arange(self._tying.size))
 
     def evidence(self) -> Floats:
-        """`rule.EVIDENCE` but for the last, for the pronunciation that fits best."""
+        """`rule.EVIDENCE` but for the last two, for the pronunciation that fits best."""
         attempt, ways = self._attempt, self._rows(self._attempt.step.ways)
         fits = self._odds(ways)
         own, way = fits.max(), ways[fits.argmax()]

@@ -17,12 +17,12 @@ from engine.search.graph import SearchGraph, Weights, compile_graph
 from engine.search.viterbi import Beam, Search
 
 # What each departure from the passage costs, in log odds.
-MOVES = {0: 0.0, -1: 4.0, -2: 5.0, -3: 5.5, 1: 2.5, 2: 4.0}  # by the words gone back or passed over
-RESTART = 6.0  # of the sentence or line
-LEAP = 12.0  # to the start of any sentence or line: more than a word or two of chatter could gain by it
-WILD_LEAP = 17.0  # to any other word
-STOP = 2.0
-EXTRA = 1.5
+MOVES = {0: 0.0, -1: 3.0, -2: 3.8, -3: 4.2, 1: 3.5, 2: 5.0}  # by the words gone back or passed over
+RESTART = 5.0  # of the sentence or line
+LEAP = 9.0  # to the start of any sentence or line: more than a word or two of chatter could gain by it
+WILD_LEAP = 13.0  # to any other word
+STOP = 3.0
+EXTRA = 1.2
 SWAP = 3.0
 PAUSE = 0.1
 BEAM = 24.0

@@ -83,14 +83,16 @@ def _counted(tries: list[Try], rule: Rule) -> dict[int, list[Try]]:
 
 
 def _mark(word: Printed, tries: list[Try], performance: Performance, rule: Rule, *, guessed: bool) -> MarkedWord:
-    """No guess of ours makes a reader wrong."""
+    """No guess of ours makes a reader wrong, and nor does a poor fit that no other phones would better."""
     best, *again = tries
     confidence = rule.confidence(best.evidence)
     if confidence >= rule.sure:
         return MarkedWord(word.text, word.span, "repeated" if again else "read", best.start, best.end, confidence)
     if not (heard := performance.heard(best)) and confidence < rule.doubtful:  # the search squeezed it in
         return MarkedWord(word.text, word.span, "skipped")
-    mark: Mark = "unsure" if guessed or confidence >= rule.doubtful else "misread"
+    part, *others = best.parts
+    as_written = not others and not part.trailed and tuple(heard.split()) in part.step.ways
+    mark: Mark = "unsure" if guessed or as_written or confidence >= rule.doubtful else "misread"
     return MarkedWord(word.text, word.span, mark, best.start, best.end, confidence, heard)
 
 

@@ -25,6 +25,7 @@ EVIDENCE = (
     "trailed",  # whether other speech follows with no pause, as an ending would
     "pace",
     "length",
+    "suffixed",  # whether other speech follows with no pause, and sounds like one of the usual endings
     "usual",  # `changed` at the reader's other words: what is usual for them is an accent, and no slip
 )
 _FOLDER = Path(__file__).with_name("rules")

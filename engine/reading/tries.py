@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from engine.reading.rule import EVIDENCE
 from engine.search.decode import decode, unit_starts
 
 _TYPICAL = -1.5  # the evidence `changed` on a word that is read rightly
+_ENDINGS = {"S", "Z", "T", "D", "IH Z", "AH Z", "IH D", "AH D", "IH NG", "ER", "L IY"}
+_LONGEST_ENDING = 60  # frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +68,18 @@ class Performance:
 
     def _tries(self, attempts: Iterator[Attempt]) -> Iterator[Try]:
         runs = [tuple(run) for _, run in groupby(attempts, lambda attempt: (attempt.turn, bool(attempt.step.ways)))]
-        rows = _with_usual([self._stretch(part).evidence() for parts in runs for part in parts if part.step.ways])
+        following = {before[-1]: parts for before, parts in pairwise(runs)}
+        words = (part for parts in runs for part in parts if part.step.ways)
+        rows = _with_usual(
+            [np.append(self._stretch(part).evidence(), self._is_ending(following.get(part), part)) for part in words]
+        )
         for parts in runs:
             yield Try(parts, np.array([next(rows) for part in parts if part.step.ways]))
+
+    def _is_ending(self, parts: tuple[Attempt, ...] | None, word: Attempt) -> bool:
+        if not parts or parts[0].step.ways or parts[0].start > word.end or parts[-1].end > word.end + _LONGEST_ENDING:
+            return False
+        return self.heard(Try(parts, np.empty(0))) in _ENDINGS
 
     def _stretch(self, attempt: Attempt) -> Stretch:
         return Stretch(attempt, self._hearing.features, self._scorer)

@@ -1,9 +1,10 @@
 """The search graph: a word graph compiled down to tied states."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from engine.acoustics.tying import NEXT, SKIP, STAY, Tying
 from engine.arrays import Flags, Floats, Ints
@@ -24,6 +25,25 @@ class Weights:
     pause_penalty: float = 5.0
 
 
+@dataclass(frozen=True)
+class Pace:
+    """Neighbouring frames say much the same, so a search may let one stand for several."""
+
+    stride: Annotated[int, Field(ge=1, le=4)] = 1  # frames to a step
+    skip_penalty: Annotated[float, Field(ge=0)] = 0.0  # for passing over a unit's inner state, as quick sounds must
+
+    def transitions(self, tying: Tying) -> Floats:
+        if self.stride == 1:
+            return tying.transitions
+        (units, steps), chances = tying.owners.T, self.stride * tying.transitions
+        inner = np.where(steps < tying.lengths[units] - 2, chances[:, NEXT] - self.skip_penalty, -np.inf)
+        chances[:, SKIP] = np.maximum(chances[:, SKIP], inner)
+        return chances
+
+
+EVERY_FRAME = Pace()
+
+
 class Links(NamedTuple):
     """The arcs at each node, as rows `starts[node]` to `starts[node + 1]`."""
 
@@ -34,7 +54,7 @@ class Links(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SearchGraph:
-    """A path takes one frame at each node that is not a junction. No arc joins two junctions."""
+    """A path takes one step of its `pace` at each node that is not a junction. No arc joins two junctions."""
 
     words: tuple[str, ...]
     states: Ints  # the tied states that the graph uses: the columns of its score matrices
@@ -42,6 +62,7 @@ class SearchGraph:
     leaving: Links  # best first
     entering: Links
     ended: Ints  # (arcs,) int32: the word that ends on each arc of `entering`, or NO_WORD
+    pace: Pace
 
     @property
     def nbytes(self) -> int:
@@ -67,7 +88,9 @@ class _Arcs(NamedTuple):
         return _Arcs(first.source, second.target, first.weight + second.weight, np.maximum(first.word, second.word))
 
 
-def compile_graph(graph: WordGraph, spellings: Spellings, tying: Tying, weights: Weights) -> SearchGraph:
+def compile_graph(
+    graph: WordGraph, spellings: Spellings, tying: Tying, weights: Weights, pace: Pace = EVERY_FRAME
+) -> SearchGraph:
     units = spell_out(
         graph,
         spellings,
@@ -81,7 +104,9 @@ def compile_graph(graph: WordGraph, spellings: Spellings, tying: Tying, weights:
     )
     if len(source) > MAX_ARCS:
         raise LimitError(f"the grammar compiles to more than {MAX_ARCS:,} arcs; use fewer words or a lower max_words")
-    arcs = _with_transitions(_bypass_junctions(_Arcs(source, target, weight, word), state), state, tying)
+    arcs = _with_transitions(
+        _bypass_junctions(_Arcs(source, target, weight, word), state), state, pace.transitions(tying)
+    )
 
     used = np.bincount(arcs.source, minlength=len(state)) > 0
     used[: STOP + 1] = True
@@ -95,7 +120,7 @@ def compile_graph(graph: WordGraph, spellings: Spellings, tying: Tying, weights:
     leaving = Links(starts.astype(np.uint32), target[order].astype(np.uint32), arcs.weight[order])
     order, starts = _grouped(target, len(state))
     entering = Links(starts.astype(np.uint32), source[order].astype(np.uint32), arcs.weight[order])
-    return SearchGraph(graph.words, states, column, leaving, entering, arcs.word[order])
+    return SearchGraph(graph.words, states, column, leaving, entering, arcs.word[order], pace)
 
 
 def _bypass_junctions(arcs: _Arcs, state: Ints) -> _Arcs:
@@ -107,11 +132,11 @@ def _bypass_junctions(arcs: _Arcs, state: Ints) -> _Arcs:
     return _together(arcs.where(~before & ~after), arcs.where(before).then(arcs.where(after), len(state)))
 
 
-def _with_transitions(arcs: _Arcs, state: Ints, tying: Tying) -> _Arcs:
+def _with_transitions(arcs: _Arcs, state: Ints, transitions: Floats) -> _Arcs:
     """Add the HMMs' own probabilities, their self-loops and their skips."""
     timed = np.flatnonzero(state != JUNCTION).astype(np.int32)
     chances = np.tile(np.array([-np.inf, 0, -np.inf], np.float32), (len(state), 1))
-    chances[timed] = tying.transitions[state[timed]]
+    chances[timed] = transitions[state[timed]]
     loops = _Arcs(timed, timed, chances[timed, STAY], np.full(len(timed), NO_WORD, np.int32))
     parts = [loops, arcs._replace(weight=arcs.weight + chances[arcs.source, NEXT])]
     if (skipping := chances[:, SKIP] > -np.inf).any():

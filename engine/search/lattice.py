@@ -9,6 +9,7 @@ import numpy as np
 from engine.acoustics.statistics import Posteriors
 from engine.arrays import Floats, Ints, kernel, widen
 from engine.search.contexts import JUNCTION
+from engine.search.graph import Pace
 from engine.search.phones import NO_WORD
 
 
@@ -30,42 +31,52 @@ class Lattice:
 
     words: tuple[str, ...]
     score: float
-    frames: Ints  # (tokens,) frames taken so far, this token's included
+    steps: Ints  # (tokens,) steps taken so far, this token's included
     states: Ints  # (tokens,) tied state, or JUNCTION
     fits: Floats  # (tokens,)
     source: Ints  # (edges,)
     target: Ints  # (edges,)
     slack: Floats  # (edges,)
     word: Ints  # (edges,) the word that ends as the edge leaves its source, or NO_WORD
+    pace: Pace
+    frames: int  # that were searched, so the last step may be short
 
     @cached_property
     def best(self) -> StatePath:
-        return StatePath(
-            *_best_path(self.frames, self.states, self.fits, self.source, self.target, self.slack, self.word)
-        )
+        edges = self.source, self.target, self.slack, self.word
+        return StatePath(*_best_path(self.steps, self.states, self.fits, *edges, self.pace.stride, self.frames))
 
     def rivals(self, count: int) -> list[tuple[list[str], float]]:
         """Up to `count` different word sequences, best first, each with its distance below the best."""
-        found = _rivals(self.source, self.target, self.slack, self.word, len(self.frames), count)
+        found = _rivals(self.source, self.target, self.slack, self.word, len(self.steps), count)
         return [([self.words[word] for word in words], distance) for distance, words in found]
 
     def edge_posteriors(self, scale: float) -> Floats:
         """Forward-backward, with every score multiplied by `scale`."""
-        return _forward_backward(self.source, self.target, self.slack, len(self.frames), scale)
+        return _forward_backward(self.source, self.target, self.slack, len(self.steps), scale)
 
     def state_posteriors(self, scale: float) -> Posteriors:
-        mass = np.bincount(self.target, self.edge_posteriors(scale), len(self.frames))
-        return Posteriors(*_merge_tokens(self.frames, self.states, mass))
+        """At each step."""
+        mass = np.bincount(self.target, self.edge_posteriors(scale), len(self.steps))
+        return Posteriors(*_merge_tokens(self.steps, self.states, mass))
 
     def word_posteriors(self, scale: float) -> Floats:
         """For each word of the best path, the mass of the paths on which that word ends at about the same time."""
-        best = self.best
-        return _word_mass(best.words, best.ends, self.frames, self.source, self.word, self.edge_posteriors(scale))
+        words, ends = self.best.words, -(-self.best.ends // self.pace.stride)
+        return _word_mass(words, ends, self.steps, self.source, self.word, self.edge_posteriors(scale))
 
 
 @kernel
 def _best_path(
-    frames: Ints, states: Ints, fits: Floats, source: Ints, target: Ints, slack: Floats, word: Ints
+    steps: Ints,
+    states: Ints,
+    fits: Floats,
+    source: Ints,
+    target: Ints,
+    slack: Floats,
+    word: Ints,
+    stride: int,
+    frames: int,
 ) -> tuple[Ints, Floats, Ints, Ints]:
     token, path = 0, [0 for _ in range(0)]
     for edge in range(len(source)):
@@ -73,23 +84,23 @@ def _best_path(
             path.append(edge)
             token = source[edge]
     path.reverse()
-    timed = [source[edge] for edge in path if states[source[edge]] != JUNCTION]
+    timed = [source[edge] for edge in path if states[source[edge]] != JUNCTION for _ in range(stride)][:frames]
     ending = [edge for edge in path if word[edge] != NO_WORD]
     return (
         np.array([states[token] for token in timed]),
         np.array([fits[token] for token in timed]),
         np.array([word[edge] for edge in ending]),
-        np.array([frames[source[edge]] for edge in ending]),
+        np.array([min(stride * steps[source[edge]], frames) for edge in ending]),
     )
 
 
 @kernel
-def _word_mass(words: Ints, ends: Ints, frames: Ints, source: Ints, word: Ints, posteriors: Floats) -> Floats:
+def _word_mass(words: Ints, ends: Ints, steps: Ints, source: Ints, word: Ints, posteriors: Floats) -> Floats:
     """The edges run back in time, so the nearest of the `ends` to each does too."""
     mass, nearest = np.zeros(len(words)), len(words) - 1
     for edge in range(len(word) if len(words) else 0):
         if word[edge] != NO_WORD:
-            while nearest and ends[nearest - 1] + ends[nearest] >= 2 * frames[source[edge]]:
+            while nearest and ends[nearest - 1] + ends[nearest] >= 2 * steps[source[edge]]:
                 nearest -= 1
             if word[edge] == words[nearest]:
                 mass[nearest] = min(mass[nearest] + posteriors[edge], 1)

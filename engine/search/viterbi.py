@@ -37,14 +37,14 @@ class Beam:
 class Progress(NamedTuple):
     """The best path so far, wherever in the grammar it has got to."""
 
-    path: StatePath  # it stops one frame short of the last
+    path: StatePath  # it stops one step short of the last
     score: float
-    node: int  # where it took the last frame
+    node: int  # where it took the last step
     ending: float  # the score, against it, of the best path that the grammar lets end here, or -inf
 
 
 class _Trellis(NamedTuple):
-    """Tokens. Layer t holds the nodes that took frame t − 1, and then the junctions that they lead to."""
+    """Tokens. Layer t holds the nodes that took step t − 1, and then the junctions that they lead to."""
 
     node: Ints  # uint32
     score: Floats  # float32, against the best of its layer
@@ -68,17 +68,22 @@ class Search:
         self._layers = np.array([0, 1])  # where each layer starts, and where the last one ends
         self._arrivals, self._reached = np.full(nodes, _NONE), np.empty(nodes + 1, np.uint32)
         self._thin_past = self._room
-        self._offset = 0.0
+        self._offset, self._frames = 0.0, 0
 
     def advance(self, scores: Floats) -> None:
         """Take `scores` (frames, len(graph.states)) as the next frames."""
         if scores.shape[1] != len(self._graph.states):
             raise ValueError(f"the graph has {len(self._graph.states)} states, and the scores {scores.shape[1]}")
-        self._advance(_ALREADY_SCORED, np.ascontiguousarray(scores, np.float32))
+        self._advance(_ALREADY_SCORED, np.ascontiguousarray(self._steps(scores), np.float32))
 
     def hear(self, scorer: Scorer, features: Floats) -> None:
         """As `advance` with the scores of `features`, but only the states that the beam reaches are scored."""
-        self._advance(scorer, scorer.checked(features))
+        self._advance(scorer, scorer.checked(self._steps(features)))
+
+    def _steps(self, frames: Floats) -> Floats:
+        """Each step is scored on its first frame."""
+        first, self._frames = -self._frames % self._graph.pace.stride, self._frames + len(frames)
+        return frames[first :: self._graph.pace.stride]
 
     def _advance(self, scorer: Scorer, frames: Floats) -> None:
         graph, beam = self._graph, self._beam
@@ -91,6 +96,7 @@ class Search:
                 scorer.matrix,
                 scorer.starts,
                 frames,
+                np.float32(graph.pace.stride),
                 np.float32(beam.width),
                 beam.most_active,
                 self._trellis,
@@ -112,18 +118,19 @@ class Search:
         stops = _stops(self._trellis.node, self._layers)
         return self._lattice(stops, self._layers, self._beam.lattice) if len(stops) else None
 
-    def so_far(self, frames: int | None = None) -> Progress:
-        """After at least one frame. With `frames`, the path is traced only that far back, and counts from there."""
+    def so_far(self, steps: int | None = None) -> Progress:
+        """After at least one frame. With `steps`, the path is traced only that far back, and counts from there."""
         last = slice(self._layers[-2], self._layers[-1])
         nodes, scores = self._trellis.node[last], self._trellis.score[last]
         best = np.where(self._graph.column[nodes] == JUNCTION, _NONE, scores).argmax()
-        layers = self._layers if frames is None else self._layers[-2 - frames :]
+        layers = self._layers if steps is None else self._layers[-2 - steps :]
         lattice = self._lattice(np.array([last.start + best]), layers, 0.0)
         return Progress(lattice.best, lattice.score, int(nodes[best]), float(scores[nodes == STOP].max(initial=_NONE)))
 
     def _lattice(self, seed: Ints, layers: Ints, margin: float) -> Lattice:
         score = self._offset + float(self._trellis.score[seed[0]])
-        return Lattice(self._graph.words, score, *self._backtrack(seed, layers, margin, with_edges=True)[1])
+        arrays = self._backtrack(seed, layers, margin, with_edges=True)[1]
+        return Lattice(self._graph.words, score, *arrays, self._graph.pace, self._frames)
 
     def _backtrack(self, seeds: Ints, layers: Ints, margin: float, *, with_edges: bool) -> tuple[Ints, _LatticeArrays]:
         graph, trellis = self._graph, self._trellis
@@ -166,6 +173,7 @@ def _advance(
     matrix: Floats,
     starts: Ints,
     frames: Floats,
+    stride: np.float32,
     width: np.float32,
     most: int,
     trellis: _Trellis,
@@ -175,7 +183,7 @@ def _advance(
     arrivals: Floats,
     reached: Ints,
 ) -> tuple[Ints, float]:
-    """score[t, v] = fit[t, column[v]] + max over arcs u → v of (score[t − 1, u] + weight).
+    """score[t, v] = stride · fit[t, column[v]] + max over arcs u → v of (score[t − 1, u] + weight).
 
     `frames` holds the fits, or else features for a scorer's `matrix` and `starts`. Then a state is scored when a path
     first reaches it in a block of frames, for the whole block. It stops once the trellis has over `limit` tokens, past
@@ -216,7 +224,7 @@ def _advance(
         best = _NONE
         for i in range(count):
             fits[i] = scores[spare[i], lane]
-            totals[i] = arrivals[reached[i]] + fits[i]
+            totals[i] = arrivals[reached[i]] + stride * fits[i]
             arrivals[reached[i]] = _NONE
             best = max(best, totals[i])
         floor = -width

@@ -1,7 +1,7 @@
 """The corpus as training sees it: audio in shards, the copies made of it, and their cepstra."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from engine.frontend.bottleneck import Bottleneck
 from engine.frontend.cepstra import cepstra_of
 from engine.frontend.features import FrontEnd, speech_mean
 from engine.frontend.spectrum import Analysis, spectrum_of
-from engine.training.augment import Augmentation, augmented, copies_of, stretched
+from engine.training.augment import Augmentation, augmented, copies_of
 from engine.training.corpus import Utterance
+from engine.training.recutting import stretched
 from engine.training.shards import Piece, Speech, Take, Waveforms
 from engine.training.stopping import check_stop
 from engine.training.workshop import Shards, Workshop
@@ -111,4 +112,5 @@ def _analyse(front_end: FrontEnd, neutral_voice: Gaussians | None, jitter: float
 
 def _narrow(bottleneck: Bottleneck, shard: Path) -> Speech:
     speech = Speech.read(shard)
-    return Speech(speech.rows, speech.starts, bottleneck.features(speech.cepstra, speech.starts), speech.contexts)
+    pieces = [replace(piece, cepstra=bottleneck.features(piece.cepstra)) for piece in speech.pieces()]
+    return Speech.of(pieces, bottleneck.outputs)

@@ -1,10 +1,14 @@
 """Training the bottleneck: Muon and Adam on the cross-entropy of each frame's tied state."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from pathlib import Path
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.random import Generator
+from pydantic import Field
 
 from engine.acoustics.tying import SILENCE, UNIT, Tying
 from engine.arrays import Floats, Ints, vector_kernel
@@ -22,23 +26,36 @@ _DECAY = 0.02
 _CHANNEL_NOISE = 0.15  # a random offset to each example's cepstra, in their standard deviations
 _PAUSES_KEPT = 0.4
 _FRAMES_TO_A_MASK = 32
+_PARTS, _DRAWN = 6, 24  # of a shard, and in a round
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """The bottleneck. With no epochs there is none."""
+
+    epochs: Annotated[float, Field(ge=0, le=100)] = 0
+    width: Annotated[int, Field(ge=1, le=2048)] = 256
+    layers: Annotated[int, Field(ge=1, le=12)] = 3
+    outputs: Annotated[int, Field(ge=1, le=100)] = 40
+    stride: Annotated[int, Field(ge=1, le=4)] = 1  # the frames that one pass gives features for
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
     """A bottleneck in training. Its weights lie in one vector, which `learn` changes in place."""
 
-    shape: tuple[int, int, int, int]  # width, layers, outputs, classes
+    shape: Perceptron
+    classes: int
     spread: Floats  # (cepstra,) by which the inputs are divided
     weights: Floats
     momentum: Floats
     energy: Floats
 
     @classmethod
-    def start(cls, shape: tuple[int, int, int, int], spread: Floats) -> Self:
+    def start(cls, shape: Perceptron, classes: int, spread: Floats) -> Self:
         rng = np.random.default_rng(0)
-        size = sum(np.prod(part) for part in _shapes(shape, len(spread)))
-        learner = cls(shape, spread, *np.zeros((3, size), np.float32))
+        size = sum(np.prod(part) for part in _shapes(shape, classes, len(spread)))
+        learner = cls(shape, classes, spread, *np.zeros((3, size), np.float32))
         network, classifier, _ = learner.parts(learner.weights)
         for matrix, gain in ((network.entry, 1.0), (network.hidden, 0.5), (network.exit, 1.0), (classifier, 1.0)):
             matrix[:] = gain * rng.standard_normal(matrix.shape) / np.sqrt(matrix.shape[-2])
@@ -46,21 +63,21 @@ class Learner:
 
     def parts(self, vector: Floats) -> tuple[Bottleneck, Floats, Floats]:
         """Views of the network, and of the matrix and biases of the softmax that is only there to train it."""
-        shapes = _shapes(self.shape, len(self.spread))
+        shapes = _shapes(self.shape, self.classes, len(self.spread))
         pieces = np.split(vector, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
-        *network, classifier, priors = map(np.reshape, pieces, shapes, strict=True)
-        return Bottleneck(*network), classifier, priors
+        entry, hidden, biases, last, classifier, priors = map(np.reshape, pieces, shapes, strict=True)
+        return Bottleneck(entry, hidden, biases, last, self.shape.stride), classifier, priors
 
     def bottleneck(self) -> Bottleneck:
         network = self.parts(self.weights)[0]
-        entry = network.entry / np.tile(self.spread, len(TAPS))[:, None]
-        return Bottleneck(entry, network.hidden, network.biases, network.exit)
+        return replace(network, entry=network.entry / np.tile(self.spread, len(TAPS))[:, None])
 
     def learn(self, speech: Speech, tying: Tying, way: tuple[float, float], masks: Floats, rng: Generator) -> float:
         """One pass over `speech`, from one share of the `way` through training to another. Gives the mean loss."""
         cepstra, states = speech.cepstra, tying.states(speech.contexts)
         masks = masks / self.spread
         kept = np.flatnonzero((speech.contexts[:, UNIT] != SILENCE) | (rng.random(len(states)) < _PAUSES_KEPT))
+        kept, ahead = kept[:: self.shape.stride], np.arange(self.shape.stride)
         groups = int(np.clip(len(kept) // _FEWEST_STEPS, _FRAMES_TO_A_MASK, _LARGEST_BATCH)) // _FRAMES_TO_A_MASK
         size = groups * _FRAMES_TO_A_MASK
         batches = np.resize(rng.permutation(kept), (-(-len(kept) // size), size))
@@ -69,7 +86,9 @@ class Learner:
             inputs = neighbourhoods(cepstra, speech.starts, batch, TAPS).reshape(groups, -1, len(self.spread))
             inputs = (inputs @ rng.choice(masks, groups)).reshape(size, len(TAPS), -1)
             inputs += _CHANNEL_NOISE * rng.standard_normal((size, 1, len(self.spread)), np.float32)
-            loss += self.gradient(inputs.reshape(size, -1), states[batch], slopes)
+            loss += self.gradient(
+                inputs.reshape(size, -1), states.take(batch[:, None] + ahead, mode="clip").ravel(), slopes
+            )
             self._step(slopes, np.float32(rate * min(done / 0.02, 1 - done)))
         return loss / len(batches)
 
@@ -89,11 +108,11 @@ class Learner:
             self.parts, (self.weights, slopes)
         )
         layers = network.layers(inputs)
-        narrow = layers[-1][0] @ network.exit
+        narrow = (layers[-1][0] @ network.exit).reshape(len(states), -1)
         error = narrow @ classifier
         loss = _softmax_error(error, priors, states, priors_change)
         np.matmul(narrow.T, error, out=classifier_change)
-        error = error @ classifier.T
+        error = (error @ classifier.T).reshape(len(inputs), -1)
         np.matmul(layers[-1][0].T, error, out=change.exit)
         error = error @ network.exit.T
         for layer in reversed(range(len(layers))):
@@ -103,6 +122,20 @@ class Learner:
                 error += own_error @ network.hidden[layer - 1].T
         np.matmul(inputs.T, own_error, out=change.entry)
         return loss
+
+
+def draws_of(shards: Sequence[Path], epochs: float) -> list[list[tuple[Path, slice]]]:
+    """The utterances that are shuffled together in each round.
+
+    A shard holds many copies of few recordings, so a round takes a little of many shards.
+    """
+    rounds = max(1, round(epochs * len(shards) * _PARTS / _DRAWN))
+    parts = (
+        (shards[number], slice(turn % _PARTS, None, _PARTS))
+        for turn in count()
+        for number in np.random.default_rng(turn).permutation(len(shards))
+    )
+    return [list(islice(parts, _DRAWN)) for _ in range(rounds)]
 
 
 def band_masks(analysis: Analysis) -> Floats:
@@ -118,10 +151,10 @@ def band_masks(analysis: Analysis) -> Floats:
     return np.array(masks + [np.eye(analysis.cepstra)] * len(masks), np.float32)
 
 
-def _shapes(shape: tuple[int, int, int, int], cepstra: int) -> list[tuple[int, ...]]:
-    width, layers, outputs, classes = shape
-    network = (len(TAPS) * cepstra, width), (layers - 1, width, width), (layers, width), (width, outputs)
-    return [*network, (outputs, classes), (classes,)]
+def _shapes(shape: Perceptron, classes: int, cepstra: int) -> list[tuple[int, ...]]:
+    width, layers = shape.width, shape.layers
+    network = (len(TAPS) * cepstra, width), (layers - 1, width, width), (layers, width)
+    return [*network, (width, shape.stride * shape.outputs), (shape.outputs, classes), (classes,)]
 
 
 def orthogonal(matrix: Floats) -> Floats:

@@ -20,6 +20,7 @@ from engine.training.augment import Augmentation
 from engine.training.mixtures import POOLED_FRAMES
 from engine.training.mmi import Mmi
 from engine.training.network.settings import Network
+from engine.training.perceptron import Perceptron
 
 BUILT_IN = Path(__file__).with_name("recipes")
 _SMALL_HOURS = 2
@@ -76,16 +77,6 @@ class Units:
 class Features:
     terms: Annotated[tuple[Term, ...], Field(min_length=1)] = ALL_TERMS
     lda: Annotated[int, Field(ge=0, le=100)] = 40  # dimensions after LDA and MLLT; with 0, the features are `terms`
-
-
-@dataclass(frozen=True)
-class Perceptron:
-    """The bottleneck. With no epochs there is none."""
-
-    epochs: Annotated[float, Field(ge=0, le=100)] = 0
-    width: Annotated[int, Field(ge=1, le=2048)] = 256
-    layers: Annotated[int, Field(ge=1, le=12)] = 3
-    outputs: Annotated[int, Field(ge=1, le=100)] = 40
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from engine.training.augment import Augmentation
 from engine.training.edges import tie_edges
 from engine.training.material import Material
 from engine.training.passes import Size
-from engine.training.perceptron import Learner, band_masks
+from engine.training.perceptron import Learner, band_masks, draws_of
 from engine.training.recipe import Recipe
 from engine.training.shards import Speech
 from engine.training.transcripts import NOTHING_ALIGNS
@@ -30,7 +30,6 @@ from engine.training.workshop import Shards, Workshop
 
 _FEWEST_FRAMES = 100  # in a tied state
 _MOST_HOURS = 16  # past which a model that is sized to its corpus stops growing, and so does memory
-_SHUFFLED_SHARDS = 4
 _BOTTLENECK_CLASSES = 1000
 _SHARP = Decoding(ngram=Weights(40.0, 20.0), rules=Weights(18.0, 20.0), beam=Beam(width=420.0, lattice=150.0))
 """For the scores behind a bottleneck, which are about twice as far apart as those of cepstra."""
@@ -126,22 +125,20 @@ class Stages:
     def bottleneck(self, shards: Shards) -> Bottleneck | None:
         if not (settings := self.recipe.bottleneck).epochs:
             return None
-        rounds = max(1, round(settings.epochs * len(shards) / _SHUFFLED_SHARDS))
-        epochs = (np.random.default_rng(seed).permutation(len(shards)) for seed in range(int(settings.epochs) + 5))
-        order = [shards[number] for epoch in epochs for number in epoch]
-        masks = band_masks(self.material.analysis)
+        draws, masks = draws_of(shards, settings.epochs), band_masks(self.material.analysis)
+        rounds = len(draws)
 
         def learn(done: int) -> Learner:
-            drawn = order[done * _SHUFFLED_SHARDS :][:_SHUFFLED_SHARDS]
-            speech = Speech.of([piece for shard in drawn for piece in Speech.read(shard).pieces()], len(learner.spread))
+            width = len(learner.spread)
+            parts = (Speech.of(Speech.read(shard).pieces()[part], width) for shard, part in draws[done])
+            speech = Speech.of([piece for part in parts for piece in part.pieces()], width)
             learner.learn(speech, tying, (done / rounds, (done + 1) / rounds), masks, np.random.default_rng(done))
             return learner
 
         with self.shop.stage("Training the bottleneck", passes=1 + rounds) as stage:
             tying = self.shop.keep("classes", Tying, partial(self.tie, self.deltas, shards[:16], _BOTTLENECK_CLASSES))
-            shape = settings.width, settings.layers, settings.outputs, tying.size
             spoken = next(speech for speech in map(Speech.read, shards) if len(speech.rows))
-            learner = Learner.start(shape, spoken.cepstra.std(axis=0))
+            learner = Learner.start(settings, tying.size, spoken.cepstra.std(axis=0))
             for done in range(rounds):
                 learner = self.shop.keep(f"bottleneck-{done}", Learner, partial(learn, done))
                 stage.advance(1, 1)

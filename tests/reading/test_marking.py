@@ -101,10 +101,17 @@ def test_a_word_is_not_heard_past_a_short_pause_into_the_next():
     assert read("Sheep eight one", DIGITS).words[0].heard.endswith("IY")
 
 
-def test_a_word_put_in_is_extra_and_costs_nothing():
-    reading = read(BALL.replace("yellow ", ""), BALL)
-    assert (faults(reading), [extra.before for extra in reading.extras]) == ({}, [9])
-    assert reading.extras[0].heard.startswith("Y ")
+@pytest.mark.parametrize("model", [None, "en-fast"])
+@pytest.mark.parametrize(("word", "place", "first"), [("sister", 1, "S"), ("big", 4, "B"), ("yellow", 9, "Y")])
+def test_a_word_put_in_is_extra_and_costs_its_neighbours_nothing(word, place, first, model):
+    reading = read(BALL.replace(f"{word} ", ""), BALL, model=model)
+    assert (faults(reading), [extra.before for extra in reading.extras]) == ({}, [place])
+    assert reading.extras[0].heard.split()[0] == first
+
+
+def test_an_ending_that_the_reader_adds_is_part_of_a_misread_word():
+    reading = read(DOG.replace("likes", "like"), DOG, model=None)
+    assert (faults(reading), reading.words[3].heard, reading.extras) == ({"like": "misread"}, "L AY K S", ())
 
 
 @pytest.mark.parametrize("model", [None, "en-fast"])

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from engine.acoustics.tying import ALONE, FIRST, LAST, NEXT, PLACES, SILENCE, SILENCE_NAME, SKIP, STAY, Tying
 from engine.language.graph import EPSILON, WordGraph
 from engine.search.decode import contexts_of, word_starts
-from engine.search.graph import Weights, compile_graph
+from engine.search.graph import Pace, Weights, compile_graph
 from engine.search.viterbi import Beam, Search
 from tests.acoustics.planted import draw, random_gaussians
 
@@ -144,6 +144,29 @@ def test_scoring_only_the_states_reached_changes_nothing(chunk, beam):
     heard = search.finish()
     assert heard.score == pytest.approx(whole.score)
     assert all(np.array_equal(getattr(heard, part), getattr(whole, part)) for part in ("states", "fits", "slack"))
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 1000])
+@pytest.mark.parametrize("frames", [119, 120])
+def test_a_step_of_two_frames_counts_the_first_one_twice(frames, chunk):
+    words, tying, _, scores = problem(3, frames)
+    doubled = compile_graph(words, SPELLINGS, replace(tying, transitions=2 * tying.transitions), WEIGHTS)
+    expected = searched(doubled, 2 * scores[::2])
+    found = searched(compile_graph(words, SPELLINGS, tying, WEIGHTS, Pace(2)), scores, chunk=chunk)
+    assert found.score == pytest.approx(expected.score)
+    assert found.best.states.tolist() == expected.best.states.repeat(2)[:frames].tolist()
+    assert found.best.fits == pytest.approx(expected.best.fits.repeat(2)[:frames] / 2)
+    assert found.best.ends.tolist() == np.minimum(2 * expected.best.ends, frames).tolist()
+    assert found.word_posteriors(0.5) == pytest.approx(expected.word_posteriors(0.5))
+
+
+def test_a_quick_sound_loses_only_its_middle_state():
+    tying = Tying.independent(UNITS, [3] * 4)
+    free, dear = (compile_graph(WordGraph.chain(["abc"]), SPELLINGS, tying, WEIGHTS, Pace(2, cost)) for cost in (0, 5))
+    scores = np.zeros((12, tying.size), np.float32)
+    assert searched(dear, scores[:10]) is None
+    assert searched(dear, scores).best.states.tolist() == np.repeat([3, 5, 6, 8, 9, 11], 2).tolist()
+    assert searched(dear, scores).score == pytest.approx(searched(free, scores).score - 15)
 
 
 def test_the_path_so_far_follows_the_words_and_tells_when_the_grammar_may_end():

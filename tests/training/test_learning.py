@@ -17,7 +17,7 @@ from engine.training.material import Material
 from engine.training.mixtures import fit_mixture, joined
 from engine.training.mmi import Contest, Mmi, extended_baum_welch
 from engine.training.passes import Size
-from engine.training.perceptron import Learner, orthogonal
+from engine.training.perceptron import Learner, Perceptron, draws_of, orthogonal
 from engine.training.recipe import Units
 from engine.training.trainer import durations
 from engine.training.units import take_inventory
@@ -46,22 +46,30 @@ def test_mixtures_double_with_as_many_rounds_at_each_size():
     assert doubling(Size(32, 32), 0) == []
 
 
-def test_the_perceptrons_gradient_agrees_with_finite_differences():
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_perceptrons_gradient_agrees_with_finite_differences(stride):
     rng = np.random.default_rng(0)
-    learner = Learner.start((8, 3, 4, 5), np.ones(2, np.float32))
+    learner = Learner.start(Perceptron(1, 8, 3, 4, stride), 5, np.ones(2, np.float32))
     learner.weights[:] += 0.1 * rng.standard_normal(len(learner.weights))
-    inputs, states = rng.standard_normal((32, 2 * len(TAPS)), np.float32), rng.integers(5, size=32)
+    inputs, states = rng.standard_normal((32, 2 * len(TAPS)), np.float32), rng.integers(5, size=32 * stride)
     slopes = np.empty_like(learner.weights)
 
     def loss(weights):
         network, classifier, priors = learner.parts(weights)
-        logits = network.layers(inputs)[-1][0] @ network.exit @ classifier + priors
+        logits = (network.layers(inputs)[-1][0] @ network.exit).reshape(-1, 4) @ classifier + priors
         return np.mean(logsumexp(logits, axis=1) - logits[np.arange(len(states)), states])
 
     weights = learner.weights.astype(np.float64)
     assert learner.gradient(inputs, states, slopes) == pytest.approx(loss(weights), rel=1e-3)
     measured = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(len(weights))]
     assert slopes == pytest.approx(measured, abs=1e-3)
+
+
+def test_an_epoch_draws_each_utterance_once_and_a_round_mixes_many_shards():
+    draws = draws_of(list(range(48)), 1)
+    drawn = [(shard, piece) for draw in draws for shard, part in draw for piece in range(10)[part]]
+    assert sorted(drawn) == [(shard, piece) for shard in range(48) for piece in range(10)]
+    assert all(len({shard for shard, _ in draw}) == 24 for draw in draws)
 
 
 def test_each_mmi_update_raises_the_posterior_of_the_right_states():

@@ -28,11 +28,11 @@ from engine.hearing import Hearing
 from engine.model import Decoding, Model, Parameters
 from engine.search.confidence import Calibration
 from engine.search.decode import ALIGNING, contexts_of
-from engine.search.graph import Weights
+from engine.search.graph import Pace, Weights
 from engine.search.viterbi import Beam
 from engine.training import passes
 from engine.training.material import Material
-from engine.training.network.examples import Studio, classes_of, discounts_of, shares_of, state_counts
+from engine.training.network.examples import Examples, Studio, classes_of, discounts_of, shares_of, state_counts
 from engine.training.projection import lda
 from engine.training.recipe import Recipe
 from engine.training.shards import Piece, Speech, Waveforms
@@ -40,11 +40,13 @@ from engine.training.transcripts import NOTHING_ALIGNS
 from engine.training.workshop import Shards, Workshop
 
 DECODING = Decoding(
-    ngram=Weights(language=17.0, word_penalty=4.0, pause_penalty=3.0),
+    ngram=Weights(language=25.0, word_penalty=-6.0, pause_penalty=3.0),
     rules=Weights(language=8.0, word_penalty=12.0, pause_penalty=3.0),
-    beam=Beam(width=130.0, most_active=1500, lattice=80.0),
-    ngram_beam=Beam(width=200.0, most_active=2000, lattice=80.0),
+    beam=Beam(width=150.0, most_active=1500, lattice=110.0),
+    ngram_beam=Beam(width=280.0, most_active=2500, lattice=110.0),
     calibration=Calibration(threshold=0.5),
+    ngram_pace=Pace(stride=2, skip_penalty=3.0),
+    ngram_discount=0.6,
 )
 
 _ALIGNING_ODDS = 16
@@ -108,7 +110,7 @@ def assemble(
         sums = _by_parent(stats.first, parents)
         free_means = sums / np.maximum(_by_parent(stats.occupancy[:, None], parents), 1)
         means = (stats.first + _POOLED_FRAMES * free_means[parents]) / (stats.occupancy[:, None] + _POOLED_FRAMES)
-        counts = state_counts(examples[: len(aligned)], tying.size)
+        counts = state_counts((Examples.read(shard).states for shard in examples[: len(aligned)]), tying.size)
         hmms = _scored(tying, projection, means, trained.tied, counts)
         free = _scored(loop, projection, free_means, trained.free, _by_parent(counts[:, None], parents)[:, 0])
         variants = _variants(shop, hmms, speech, _groups(recipe, material, aligner, sample), recipe.voices.tau)
