@@ -10,8 +10,8 @@ from scripts.tasks import SPEECH, grammar_of, rows_of
 pytestmark = pytest.mark.skipif(not SPEECH.exists(), reason="needs ../shared/speech")
 
 CEILINGS = {
-    "en": {"child-words": 26, "aged-reading": 8.5, "commands": 2.5},
-    "en-fast": {"child-words": 39, "child-digits": 9, "aged-reading": 36, "commands": 8, "an4": 13},
+    "en": {"child-words": 26, "aged-reading": 7.5, "commands": 2.5},
+    "en-fast": {"child-words": 39, "child-digits": 9, "aged-reading": 30, "commands": 7, "an4": 11.5},
     "en-phone": {"phone-pins": 8},
 }
 

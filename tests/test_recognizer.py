@@ -117,9 +117,9 @@ def test_a_word_that_no_dictionary_has_is_heard(recognizer):
 
 
 def test_of_two_homophones_the_first_listed_wins(recognizer):
-    for first, second in (("won", "one"), ("one", "won")):
-        task = recognizer.compile(GrammarSpec(words=[first, second]))
-        assert recognizer.recognize(sample("one-one-one"), task, min_confidence=0).text.split() == [first] * 3
+    for first, second in (("ate", "eight"), ("eight", "ate")):
+        task = recognizer.compile(GrammarSpec(words=[first, second, "three", "one"]))
+        assert recognizer.recognize(sample("three-eight-one"), task, min_confidence=0).text == f"three {first} one"
 
 
 def test_alternatives_are_other_texts_in_order(recognizer):

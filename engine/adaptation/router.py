@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from engine.acoustics.gaussians import Gaussians
 from engine.adaptation.ages import GENERATIONS
-from engine.adaptation.vtln import NEUTRAL, Glimpse, Warper
+from engine.adaptation.vtln import Glimpse, Warper
 from engine.arrays import Floats
 from engine.errors import InputError
 from engine.results import Generation, Routing
@@ -37,7 +37,7 @@ class Selector:
 
     def choose(self, glimpse: Glimpse, generation: Generation | None = None) -> str:
         """The best group, within `generation` if the model has any there."""
-        ranked = self.ranked(glimpse.cepstra[:, NEUTRAL])
+        ranked = self.ranked(glimpse.neutral)
         return next((group for group in ranked if generation_of(group) == generation), ranked[0])
 
 
@@ -65,6 +65,7 @@ class Router:
     selectors: Mapping[str, Selector] = field(default_factory=dict)  # for `cluster` and `generation`
     auto: str = "none"  # what `auto` does: `cluster`, `generation` or `gender`, and `vtln`, joined by +
     distrusted: tuple[str, ...] = ()  # generations that `auto` hears as adults, since their own model did not win
+    unwarped: tuple[str, ...] = ()  # groups for which `auto` does not guess a warp, since its error outweighs its gain
 
     @property
     def routings(self) -> tuple[Routing, ...]:
@@ -87,12 +88,6 @@ class Router:
     ) -> Choice:
         """What is known of the speaker is taken as given, and the rest is judged by ear. A given warp is used."""
         steps = self.steps(routing)
-        if not self.warper:
-            warp = None
-        elif warp is not None:
-            steps = [*(step for step in steps if step not in ("none", "vtln")), "vtln"]
-        elif "vtln" in steps:
-            warp = glimpse.warp(self.warper.neutral_voice)
         groups: tuple[str, ...] = (BASE,)
         if steps[0] == "gender":
             groups = (GENDERS[gender],) if gender else tuple(GENDERS.values())
@@ -101,4 +96,12 @@ class Router:
             if (group == HIGH_ADULTS and "generation" in routing) or (group in self.distrusted and routing == "auto"):
                 group = "adult"
             groups = (group,)
+        if not self.warper:
+            warp = None
+        elif warp is not None:
+            steps = [*(step for step in steps if step not in ("none", "vtln")), "vtln"]
+        elif routing == "auto" and groups[0] in self.unwarped:
+            steps = steps[:1]
+        elif "vtln" in steps:
+            warp = glimpse.warp(self.warper.neutral_voice)
         return Choice("+".join(steps), groups, warp)

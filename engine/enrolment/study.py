@@ -134,8 +134,11 @@ class Study:
         seconds: Counter[str] = Counter()
         for lesson in self.lessons:
             seconds[lesson.group] += len(lesson.spectrum.power)
+        group = seconds.most_common(1)[0][0]
         warps = [warp for lesson in self.lessons if (warp := lesson.hearing.choice.warp) is not None]
-        return Choice("none", (seconds.most_common(1)[0][0],), round(float(np.mean(warps)), 2) + 0.0 if warps else None)
+        if not warps or group in self.model.parameters.router.unwarped:
+            return Choice("none", (group,))
+        return Choice("none", (group,), round(float(np.mean(warps)), 2) + 0.0)
 
     def speech(self, *, worded: bool) -> list[Labelled]:
         """On the usual route: the lessons with words, or those with only the free loop's phones."""

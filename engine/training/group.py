@@ -144,7 +144,7 @@ def _warping(group: _Group) -> Parameters:
     stats = group.total(lambda lessons: list(map(neutral, lessons)))
     warper = replace(router.warper, neutral_voice=map_adapt(voice, stats, tau=TAU, variances=True, weights=True))
     auto = "+".join([*(step for step in router.steps("auto") if step not in ("none", "vtln")), "vtln"])
-    return replace(parameters, router=replace(router, warper=warper, auto=auto))
+    return replace(parameters, router=replace(router, warper=warper, auto=auto, unwarped=()))
 
 
 def _by_variant(model: Model, lessons: Iterator[Lesson]) -> Iterator[tuple[Hmms, Labelled]]:

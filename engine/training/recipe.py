@@ -107,6 +107,7 @@ class Voices:
         "none", "vtln", "cluster", "cluster+vtln", "generation", "generation+vtln", "gender", "gender+vtln"
     ] = "vtln"
     high_adults: bool = False  # whether adults who sound like children get Gaussians of their own
+    warp_adults: bool = True  # whether `auto` warps a voice that it hears as an ordinary adult's
     trust_aged: bool = False  # whether `auto` may choose the aged model
     ages: AgeBands = field(default_factory=AgeBands)
 

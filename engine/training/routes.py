@@ -78,7 +78,9 @@ def make_router(
     possible = {*router.selectors, *["vtln"] * bool(warper), *["gender"] * ("male" in groups)}
     auto = "+".join(step for step in voices.auto.split("+") if step in possible) or "none"
     distrusted = ("aged",) if "adult" in groups and not voices.trust_aged else ()
-    return replace(router, warper=warper, auto=auto, distrusted=distrusted)
+    return replace(
+        router, warper=warper, auto=auto, distrusted=distrusted, unwarped=() if voices.warp_adults else ("adult",)
+    )
 
 
 def leaning_high(selector: Selector) -> Selector:

@@ -44,6 +44,8 @@ def grammars(bench: Bench) -> Table:
     arpa = f"\\data\\\nngram 1={len(many) + 2}\n\n\\1-grams:\n-99 <s>\n-1 </s>\n{unigrams}\n\\end\\\n"
     words, sentences = bench.clips("child-words", 8), bench.clips("child-reading", 12)
     recognizer.warm_up()
+    for model in bench.wide_models:  # a model's first grammar also builds its tables
+        Task(GrammarSpec(phrases=listed[-1:]), recognizer.models[model])
     for name, spec, clips in [
         ("one of 10 words", GrammarSpec(phrases=listed[:10]), words),
         ("one of 500 words", GrammarSpec(phrases=listed), words),
