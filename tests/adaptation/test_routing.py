@@ -47,6 +47,14 @@ def test_the_request_comes_before_the_age_and_the_age_before_the_ear(recognizer)
     assert route(recognizer, change_speed(DIGITS, 0.85), routing="generation").generation == "adult"
 
 
+def test_auto_leaves_an_adult_unwarped_on_the_telephone_unless_a_warp_is_asked_for(recognizer):
+    man, model = change_speed(DIGITS, 0.85), recognizer.model("en-phone")
+    auto, asked = (recognizer.hear(man, model, routing).choice for routing in ("auto", "generation+vtln"))
+    assert (auto.method, auto.groups, auto.warp) == ("generation", ("adult",), None)
+    assert asked.warp is not None
+    assert recognizer.hear(man, model, generation="child").choice.warp == asked.warp
+
+
 def test_the_boundaries_of_the_generations_are_settings():
     assert [AgeBands().generation(age) for age in (15.9, 16, 59, 60)] == ["child", "adult", "adult", "aged"]
     early = Recognizer.load(ages=AgeBands(adult_from=6, aged_from=7))
