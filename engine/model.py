@@ -1,14 +1,14 @@
 """A model: everything that training makes, and what is derived from it once for recognition."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from engine.acoustics.gaussians import Gaussians, Scorer
 from engine.acoustics.hmms import Hmms
-from engine.acoustics.tying import SILENCE
+from engine.acoustics.tying import SILENCE, Tying
 from engine.acoustics.variant import Variant
 from engine.adaptation.aids import Aids
 from engine.adaptation.router import BASE, Router, warped
@@ -93,6 +93,14 @@ class Model:
         if variant not in self._scorers:
             self._scorers[variant] = self.parameters.hmms.scorer(self.gaussians(variant))
         return self._scorers[variant]
+
+    @cached_property
+    def ngram_tying(self) -> Tying:
+        """A frame takes one transition, so that is where the `ngram_discount` of its state is charged."""
+        hmms, share = self.parameters.hmms, self.parameters.decoding.ngram_discount
+        if not hmms.outputs:
+            return hmms.tying
+        return replace(hmms.tying, transitions=hmms.tying.transitions - share * hmms.outputs.discounts[:, None])
 
     @cached_property
     def free_scorer(self) -> Scorer:

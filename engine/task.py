@@ -1,7 +1,7 @@
 """A grammar made ready for search."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from engine.frontend.bandwidth import NARROW_BELOW
 from engine.language.grammar import Grammar, GrammarSpec, build_grammar
@@ -52,12 +52,10 @@ class Task:
 
 def _compile(spec: GrammarSpec, model: Model) -> Compiled:
     grammar, decoding = build_grammar(spec, model.lexicon), model.parameters.decoding
-    weights, beam, pace = decoding.rules, decoding.beam, decoding.pace
-    tying, outputs = model.parameters.hmms.tying, model.parameters.hmms.outputs
+    tying, weights, beam, pace = model.parameters.hmms.tying, decoding.rules, decoding.beam, decoding.pace
     if ngram := spec.kind in ("arpa", "sentences"):
-        if outputs:
-            tying = replace(tying, transitions=tying.transitions - decoding.ngram_discount * outputs.discounts[:, None])
-        weights, beam, pace = decoding.ngram, decoding.ngram_beam or beam, decoding.ngram_pace or pace
+        tying, weights = model.ngram_tying, decoding.ngram
+        beam, pace = decoding.ngram_beam or beam, decoding.ngram_pace or pace
     narrow_english = model.rate < NARROW_BELOW and model.lexicon.english
     spellings = with_lost_endings(grammar.pronunciations) if narrow_english else grammar.pronunciations
     graph = compile_graph(grammar.graph, spellings, tying, weights, pace)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from engine.acoustics.gaussians import Gaussians
 from engine.adaptation.ages import GENERATIONS
-from engine.adaptation.vtln import Glimpse, Warper
+from engine.adaptation.vtln import NEUTRAL, Glimpse, Warper
 from engine.arrays import Floats
 from engine.errors import InputError
 from engine.results import Generation, Routing
@@ -37,7 +37,7 @@ class Selector:
 
     def choose(self, glimpse: Glimpse, generation: Generation | None = None) -> str:
         """The best group, within `generation` if the model has any there."""
-        ranked = self.ranked(glimpse.neutral)
+        ranked = self.ranked(glimpse.cepstra[:, NEUTRAL])
         return next((group for group in ranked if generation_of(group) == generation), ranked[0])
 
 

@@ -30,20 +30,12 @@ class Glimpse:
     @cached_property
     def cepstra(self) -> Floats:
         """(frames, candidates, cepstra)."""
-        return self.front_end.warped(self._few, CANDIDATES)
-
-    @property
-    def neutral(self) -> Floats:
-        """(frames, cepstra) with no warp, at less cost."""
-        return self.front_end.cepstra(self._few)
-
-    @cached_property
-    def _few(self) -> Spectrum:
         power, speech = self.spectrum.power, self.spectrum.speech
         loud = np.flatnonzero(speech > 0.9 * speech.max())
         count = min((len(loud) + 1) // 2, _GLIMPSE)  # a frame says little that its neighbour has not
         weights = np.full(count, speech.sum() / count, np.float32)
-        return Spectrum(power[loud[np.arange(count) * len(loud) // count]], weights, self.spectrum.level)
+        few = Spectrum(power[loud[np.arange(count) * len(loud) // count]], weights, self.spectrum.level)
+        return self.front_end.warped(few, CANDIDATES)
 
     def warp(self, neutral_voice: Gaussians) -> float:
         """The warp with no transcript: the posterior mean under one mixture of normalised speech."""
