@@ -29,6 +29,11 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(_stamped(function)))
 
 
+def brief_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A `kernel` that keeps the GIL, as it takes less time than winning that back from another thread would."""
+    return cast(F, numba.njit(cache=True, error_model="numpy")(_stamped(function)))
+
+
 def vector_kernel[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` whose sums may be reordered, so that its loops use SIMD. It must meet no NaN."""
     relaxed = {"reassoc", "contract", "arcp", "nsz", "nnan"}

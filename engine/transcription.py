@@ -42,15 +42,16 @@ def transcribe(
     """`heard` is the search's outcome, where it has been run already."""
     parameters = hearing.model.parameters
     heard = heard or hearing.search(compiled.graph, compiled.beam)
-    confidences = parameters.decoding.calibration.confidences(evidence_of(hearing, heard), ngram=compiled.ngram)
-    if not heard or not len(confidences):
+    evidence = evidence_of(hearing, heard)
+    confidences = parameters.decoding.calibration.confidences(evidence, ngram=compiled.ngram).tolist()
+    if not heard or not confidences:
         return Result(
             "", True, 0.0, (), (), duration, heard.route if heard else hearing.route(hearing.choice.groups[0])
         )
 
     lattice, path = heard.lattice, heard.lattice.best
     said = [lattice.words[word] for word in path.words]
-    confidence = compiled.grammar.spec.confidence(confidences.tolist())
+    confidence = compiled.grammar.spec.confidence(confidences)
     rivals = [
         Alternative(" ".join(words), round(confidence * float(np.exp(-distance * parameters.decoding.scale)), 3))
         for words, distance in _rivals(hearing, compiled, lattice, said, alternatives)
@@ -60,7 +61,7 @@ def transcribe(
             "", True, confidence, (), (Alternative(" ".join(said), confidence), *rivals), duration, heard.route
         )
     times = _seconds(word_starts(path, parameters.hmms.tying)), _seconds(path.ends)
-    words = tuple(map(Word, said, *times, confidences.round(3).tolist(), strict=True))
+    words = tuple(map(Word, said, *times, [round(each, 3) for each in confidences], strict=True))
     grammar = compiled.grammar
     sense = {"phrase": grammar.as_typed(said), "numerals": numerals(said), **vars(grammar.meaning(said))}
     return Result(" ".join(said), False, confidence, words, tuple(rivals), duration, heard.route, **sense)
@@ -102,4 +103,4 @@ def align(hearing: Hearing, said: list[str], duration: Seconds) -> Alignment:
 
 
 def _seconds(frames: Ints) -> list[Seconds]:
-    return (frames / FRAMES_PER_SECOND).tolist()
+    return [frame / FRAMES_PER_SECOND for frame in frames.tolist()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from engine.acoustics.gaussians import Gaussians
 from engine.adaptation.ages import GENERATIONS
@@ -32,8 +33,8 @@ class Selector:
     handicaps: Floats  # (groups,) taken from each one's log-likelihood a frame
 
     def ranked(self, cepstra: Floats) -> list[str]:
-        fits = self.mixtures.score(cepstra).mean(axis=0) - self.handicaps
-        return [self.groups[number] for number in (-fits).argsort()]
+        losses = self.handicaps - self.mixtures.score(cepstra).sum(axis=0) / len(cepstra)
+        return [self.groups[number] for number in losses.argsort().tolist()]
 
     def choose(self, glimpse: Glimpse, generation: Generation | None = None) -> str:
         """The best group, within `generation` if the model has any there."""
@@ -67,7 +68,7 @@ class Router:
     distrusted: tuple[str, ...] = ()  # generations that `auto` hears as adults, since their own model did not win
     unwarped: tuple[str, ...] = ()  # groups for which `auto` does not guess a warp, since its error outweighs its gain
 
-    @property
+    @cached_property
     def routings(self) -> tuple[Routing, ...]:
         steps = {"auto", "none", *self.selectors, *(["vtln"] if self.warper else [])}
         known: tuple[Routing, ...] = ("auto", "none", "cluster", "generation", "vtln", "generation+vtln")

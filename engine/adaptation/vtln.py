@@ -9,7 +9,7 @@ import numpy as np
 from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.statistics import Posteriors, responsibilities
 from engine.acoustics.tying import SILENCE, Tying
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, brief_kernel
 from engine.frontend.features import FrontEnd, delta_projection, project
 from engine.frontend.spectrum import Spectrum
 
@@ -30,18 +30,26 @@ class Glimpse:
     @cached_property
     def cepstra(self) -> Floats:
         """(frames, candidates, cepstra)."""
-        power, speech = self.spectrum.power, self.spectrum.speech
-        loud = np.flatnonzero(speech > 0.9 * speech.max())
-        count = min((len(loud) + 1) // 2, _GLIMPSE)  # a frame says little that its neighbour has not
-        weights = np.full(count, speech.sum() / count, np.float32)
-        few = Spectrum(power[loud[np.arange(count) * len(loud) // count]], weights, self.spectrum.level)
+        few = Spectrum(*_loud_frames(self.spectrum.power, self.spectrum.speech), self.spectrum.level)
         return self.front_end.warped(few, CANDIDATES)
 
     def warp(self, neutral_voice: Gaussians) -> float:
         """The warp with no transcript: the posterior mean under one mixture of normalised speech."""
-        fits = candidate_fits(self.cepstra, neutral_voice)
-        chances = np.exp(_SHARPNESS * (fits - fits.max()))
-        return _rounded(_SHRINKAGE * (chances @ CANDIDATES) / chances.sum())
+        return _rounded(_SHRINKAGE * _expected_warp(candidate_fits(self.cepstra, neutral_voice)))
+
+
+@brief_kernel
+def _loud_frames(power: Floats, speech: Floats) -> tuple[Floats, Floats]:
+    """Their power, and weights that add up as the whole's do."""
+    loud = np.flatnonzero(speech > 0.9 * speech.max())
+    count = min((len(loud) + 1) // 2, _GLIMPSE)  # a frame says little that its neighbour has not
+    return power[loud[np.arange(count) * len(loud) // count]], np.full(count, speech.sum() / count, np.float32)
+
+
+@brief_kernel
+def _expected_warp(fits: Floats) -> float:
+    chances = np.exp(_SHARPNESS * (fits - fits.max()))
+    return float((chances * np.array(CANDIDATES)).sum() / chances.sum())
 
 
 def candidate_fits(cepstra: Floats, neutral_voice: Gaussians) -> Floats:

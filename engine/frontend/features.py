@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, brief_kernel, kernel
 from engine.frontend.bottleneck import TAPS, Bottleneck
 from engine.frontend.cepstra import warped_cepstra
 from engine.frontend.encoder import CONTEXT, Encoder
@@ -55,16 +55,30 @@ class FrontEnd:
         The level has no prior: a recording's gain tells nothing.
         """
         cepstra = warped_cepstra(spectrum, self.analysis, warps)
-        mean = speech_mean(cepstra, spectrum)
-        doubt = self.analysis.prior_frames / (self.analysis.prior_frames + float(spectrum.speech.sum()))
-        mean[:, 1:] += doubt * (self.prior[1:] - mean[:, 1:])
-        cepstra -= mean
+        _normalise(cepstra, spectrum.speech, self.prior, float(self.analysis.prior_frames))
         return cepstra
 
 
-def speech_mean(cepstra: Floats, spectrum: Spectrum) -> Floats:
-    """The mean of `cepstra` (frames, ...) over the loud frames."""
-    return (spectrum.speech @ cepstra.reshape(len(cepstra), -1) / spectrum.speech.sum()).reshape(cepstra.shape[1:])
+@brief_kernel
+def _normalise(cepstra: Floats, speech: Floats, prior: Floats, prior_frames: float) -> None:
+    frames, warps, count = cepstra.shape
+    doubt, rows = prior_frames / (prior_frames + speech.sum()), cepstra.reshape(frames, warps * count)
+    mean = speech_mean(rows, speech)
+    for i in range(len(mean)):
+        mean[i] += doubt * (prior[i % count] - mean[i]) if i % count else 0
+    for frame in range(frames):
+        for i in range(len(mean)):
+            rows[frame, i] -= mean[i]
+
+
+@kernel
+def speech_mean(cepstra: Floats, speech: Floats) -> Floats:
+    """The mean of `cepstra` (frames, terms) over the loud frames."""
+    total = np.zeros(cepstra.shape[1], np.float32)
+    for frame in range(len(cepstra)):
+        for i in range(len(total)):
+            total[i] += speech[frame] * cepstra[frame, i]
+    return total / speech.sum()
 
 
 def project(cepstra: Floats, projection: Floats, starts: Ints | None = None) -> Floats:

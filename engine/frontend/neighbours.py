@@ -20,7 +20,8 @@ def map_neighbourhoods(
     frames = np.ascontiguousarray(frames, np.float32)
     chosen = np.arange(0, len(frames), stride)
     chunks = (chosen[first : first + _CHUNK] for first in range(0, max(1, len(chosen)), _CHUNK))
-    return np.concatenate([function(neighbourhoods(frames, starts, chunk, taps)) for chunk in chunks])
+    parts = [function(neighbourhoods(frames, starts, chunk, taps)) for chunk in chunks]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 @kernel

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.acoustics.tying import SILENCE, Tying
-from engine.arrays import Floats, Ints, kernel
-from engine.search.decode import unit_starts, word_starts
+from engine.arrays import Floats, Ints, brief_kernel
+from engine.search.decode import find_unit_starts, find_word_starts
 from engine.search.lattice import Lattice, StatePath
 
 EVIDENCE = (
@@ -31,8 +31,16 @@ class Calibration:
     ngram: Coefficients = ()  # where an n-gram has its own: a swallowed word is usual in a sentence, but not in a PIN
 
     def confidences(self, evidence: Floats, *, ngram: bool = False) -> Floats:
-        coefficients = self.ngram if ngram and self.ngram else self.coefficients
-        return (0.5 + 0.5 * np.tanh(0.5 * np.inner(evidence[:, : len(coefficients[0])], coefficients))).prod(axis=1)
+        return _chances(evidence, np.array(self.ngram if ngram and self.ngram else self.coefficients, np.float64))
+
+
+@brief_kernel
+def _chances(evidence: Floats, coefficients: Floats) -> Floats:
+    chances = np.ones(len(evidence))
+    for word in range(len(evidence)):
+        for row in coefficients:
+            chances[word] /= 1 + np.exp(-(row * evidence[word, : len(row)]).sum())
+    return chances
 
 
 def gains_over(free: StatePath, path: StatePath, scale: float) -> Floats:
@@ -42,22 +50,17 @@ def gains_over(free: StatePath, path: StatePath, scale: float) -> Floats:
 
 def weigh_words(lattice: Lattice, tying: Tying, free: StatePath, free_tying: Tying, scale: float) -> Floats:
     """(words, len(EVIDENCE)) for the best path, where `free` is the best path through a loop of all the units."""
-    path = lattice.best
-    return _evidence(
-        lattice.word_posteriors(scale),
-        gains_over(free, path, scale),
-        free_tying.owners[free.states, 0] == SILENCE,
-        word_starts(path, tying),
-        path.ends,
-        np.append(unit_starts(path, tying), len(path.states)),
-        len(lattice.words),
-    )
+    path, posteriors = lattice.best, lattice.word_posteriors(scale)
+    gains, words = gains_over(free, path, scale), len(lattice.words)
+    return _evidence(posteriors, gains, path.states, path.ends, tying.owners, free.states, free_tying.owners, words)
 
 
-@kernel
+@brief_kernel
 def _evidence(
-    posteriors: Floats, gains: Floats, silent: Floats, starts: Ints, ends: Ints, bounds: Ints, words: int
+    posteriors: Floats, gains: Floats, states: Ints, ends: Ints, owners: Ints, free: Ints, free_owners: Ints, words: int
 ) -> Floats:
+    starts, silent = find_word_starts(states, ends, owners), free_owners[:, 0][free] == SILENCE
+    bounds = np.append(find_unit_starts(states, ends, owners), len(states))
     evidence = np.empty((len(starts), len(EVIDENCE)))
     spoken, frames = 0.0, 0
     for word in range(len(starts)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.acoustics.gaussians import Scorer
 from engine.acoustics.tying import ALONE, FIRST, LAST, SILENCE, Tying
-from engine.arrays import Floats, Ints, kernel
+from engine.arrays import Floats, Ints, brief_kernel
 from engine.language.graph import WordGraph
 from engine.search.graph import SearchGraph, Weights, compile_graph
 from engine.search.lattice import Lattice, StatePath
@@ -50,16 +50,16 @@ def transcript_graph(words: Sequence[str], spellings: Spellings, tying: Tying) -
 
 def unit_starts(path: StatePath, tying: Tying) -> Ints:
     """The frame at which each unit of the path begins."""
-    return _unit_starts(path.states, path.ends, tying.owners)
+    return find_unit_starts(path.states, path.ends, tying.owners)
 
 
 def word_starts(path: StatePath, tying: Tying) -> Ints:
     """The frame at which each word of the path begins."""
-    return _word_starts(path.states, path.ends, tying.owners)
+    return find_word_starts(path.states, path.ends, tying.owners)
 
 
-@kernel
-def _unit_starts(states: Ints, ends: Ints, owners: Ints) -> Ints:
+@brief_kernel
+def find_unit_starts(states: Ints, ends: Ints, owners: Ints) -> Ints:
     begins = np.zeros(len(states) + 1, np.bool_)
     for frame, state in enumerate(states):
         begins[frame] = owners[state, 1] == 0 and (frame == 0 or state != states[frame - 1])
@@ -68,8 +68,8 @@ def _unit_starts(states: Ints, ends: Ints, owners: Ints) -> Ints:
     return np.flatnonzero(begins[:-1])
 
 
-@kernel
-def _word_starts(states: Ints, ends: Ints, owners: Ints) -> Ints:
+@brief_kernel
+def find_word_starts(states: Ints, ends: Ints, owners: Ints) -> Ints:
     starts, frame = np.empty(len(ends), np.int64), 0
     for word, end in enumerate(ends):
         while frame < end and owners[states[frame], 0] == SILENCE:

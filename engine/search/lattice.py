@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.acoustics.statistics import Posteriors
-from engine.arrays import Floats, Ints, kernel, widen
+from engine.arrays import Floats, Ints, brief_kernel, kernel, widen
 from engine.search.contexts import JUNCTION
 from engine.search.graph import Pace
 from engine.search.phones import NO_WORD
@@ -62,11 +62,11 @@ class Lattice:
 
     def word_posteriors(self, scale: float) -> Floats:
         """For each word of the best path, the mass of the paths on which that word ends at about the same time."""
-        words, ends = self.best.words, -(-self.best.ends // self.pace.stride)
-        return _word_mass(words, ends, self.steps, self.source, self.word, self.edge_posteriors(scale))
+        edges = self.source, self.word, self.edge_posteriors(scale)
+        return _word_mass(self.best.words, self.best.ends, self.pace.stride, self.steps, *edges)
 
 
-@kernel
+@brief_kernel
 def _best_path(
     steps: Ints,
     states: Ints,
@@ -94,10 +94,12 @@ def _best_path(
     )
 
 
-@kernel
-def _word_mass(words: Ints, ends: Ints, steps: Ints, source: Ints, word: Ints, posteriors: Floats) -> Floats:
+@brief_kernel
+def _word_mass(
+    words: Ints, ends: Ints, stride: int, steps: Ints, source: Ints, word: Ints, posteriors: Floats
+) -> Floats:
     """The edges run back in time, so the nearest of the `ends` to each does too."""
-    mass, nearest = np.zeros(len(words)), len(words) - 1
+    mass, nearest, ends = np.zeros(len(words)), len(words) - 1, -(-ends // stride)
     for edge in range(len(word) if len(words) else 0):
         if word[edge] != NO_WORD:
             while nearest and ends[nearest - 1] + ends[nearest] >= 2 * steps[source[edge]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.acoustics.gaussians import Scorer, lay_terms, new_scratch, score_block
-from engine.arrays import Floats, Ints, kernel, widen
+from engine.arrays import Floats, Ints, brief_kernel, kernel, widen
 from engine.search.columns import arc_columns
 from engine.search.contexts import JUNCTION, START, STOP
 from engine.search.graph import Links, SearchGraph
@@ -160,7 +160,7 @@ def _empty(size: int) -> _Trellis:
     return _Trellis(memory[0].view(np.uint32), memory[1], memory[2])
 
 
-@kernel
+@brief_kernel
 def _stops(nodes: Ints, layers: Ints) -> Ints:
     return layers[-2] + np.flatnonzero(nodes[layers[-2] : layers[-1]] == STOP)
 

@@ -55,7 +55,8 @@ class Material:
         spectra = (
             spectrum_of(take.audio, self.analysis) for take in Waveforms.read(self.audio[0]).takes(self.analysis.rate)
         )
-        return FrontEnd(self.analysis, np.mean([speech_mean(cepstra_of(s, self.analysis), s) for s in spectra], axis=0))
+        means = [speech_mean(cepstra_of(each, self.analysis), each.speech) for each in spectra]
+        return FrontEnd(self.analysis, np.mean(means, axis=0))
 
     def noises(self) -> list[Audio]:
         """The start of each recording in which nothing is said."""

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine.frontend.audio import Audio
-from engine.frontend.features import REACH, FrontEnd, delta_projection, project, speech_mean
+from engine.frontend.features import REACH, FrontEnd, delta_projection, project
 from engine.frontend.spectrum import Analysis, spectrum_of
 from tests.synthetic import ENGLISH_DIGITS, MAN, say_text
 
@@ -64,7 +64,7 @@ def test_a_short_word_leans_on_the_prior_more_than_a_long_utterance(front):
 def test_with_no_prior_the_speech_has_a_mean_of_zero(front):
     front = replace(front, analysis=replace(front.analysis, prior_frames=0))
     spectrum = spectrum_of(SPEECH, front.analysis)
-    assert_allclose(speech_mean(front.warped(spectrum, (0.0, -0.1)), spectrum), 0, atol=1e-4)
+    assert_allclose(np.average(front.warped(spectrum, (0.0, -0.1)), 0, spectrum.speech), 0, atol=1e-4)
 
 
 @pytest.mark.parametrize("samples", [0, 1, 8000])
