@@ -1,12 +1,12 @@
 """The table of docs/reading.md: how many edits to children's prompts are caught, and how many other words flagged.
 
 python -m scripts.reading_edits MODEL [--split dev]
-python -m scripts.reading_edits MODEL --fit HANDICAP      first fits, on `dev`, the rule for all models of its kind
+python -m scripts.reading_edits MODEL --fit      first fits, on `dev`, the rule for all models of its kind
 """
 
 from argparse import ArgumentParser
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import cast
@@ -26,7 +26,7 @@ from engine.language.lexicon import Lexicon
 from engine.model import Model
 from engine.reading.marking import Reading, mark_reading
 from engine.reading.passage import Passage
-from engine.reading.rule import EVIDENCE, Rule, store_rule
+from engine.reading.rule import EVIDENCE, Rule, rule_for, store_rule
 from engine.reading.tries import Performance
 from engine.recognizer import Recognizer
 from scripts.tables import print_table
@@ -113,9 +113,9 @@ class Trial:
     passage: Passage
 
 
-def trials(model: Model, split: str) -> Iterator[Trial]:
+def trials(model: Model, split: str, tasks: Sequence[str] = ("child-reading",)) -> Iterator[Trial]:
     recognizer, editor, rng = Recognizer({model.name: model}), Editor(model.lexicon), np.random.default_rng(0)
-    for row in rows_of("child-reading", split):
+    for row in (row for task in tasks for row in rows_of(task, split)):
         hearing, said = _tabled(recognizer.hear(row.load(), model)), row.text.split()
         for edit in editor.edits(said, rng):
             yield Trial(row.speaker, said, edit, hearing, Passage.of(" ".join(edit.words), model.lexicon))
@@ -191,12 +191,12 @@ def report(model: Model, split: str) -> None:
     print(f"with {total['errors'] / total['phones']:.0%} phone errors in all.")
 
 
-def fit_rule(model: Model, handicap: float) -> Rule:
-    """A logistic regression on `dev`, as if one word in ten were misread."""
+def fit_rule(model: Model) -> Rule:
+    """A logistic regression on `dev`, as if one word in ten were misread. The adults are its unclear readers."""
     edited: dict[str, list[Floats]] = defaultdict(list)
     untouched: list[list[Floats]] = []  # each word's tries
-    for trial in trials(model, "dev"):
-        edit, tries = trial.edit, Performance(trial.hearing, trial.passage, handicap).tries
+    for trial in trials(model, "dev", ("child-reading", "adult-reading")):
+        edit, tries = trial.edit, Performance(trial.hearing, trial.passage).tries
         words = [[t.evidence[0] for t in tries if t.place == at and not t.extra] for at in range(len(edit.words))]
         if edit.kind not in ("untouched", "removed"):
             edited[edit.kind].append(np.reshape(words.pop(edit.at), (-1, len(EVIDENCE))))
@@ -213,18 +213,17 @@ def fit_rule(model: Model, handicap: float) -> Rule:
     fitted = minimize(loss, np.zeros(len(EVIDENCE))).x
     confidences = [max((expit(row @ fitted) for row in word), default=0.0) for word in untouched]
     doubtful, sure = np.quantile(np.array(confidences), [FLAGGED, DOUBTED]).round(3).tolist()
-    return Rule(handicap, dict(zip(EVIDENCE, fitted.round(3).tolist(), strict=True)), doubtful, sure)
+    named = dict(zip(EVIDENCE, fitted.round(3).tolist(), strict=True))
+    return replace(rule_for(model), weights=named, doubtful=doubtful, sure=sure)
 
 
 if __name__ == "__main__":
     parser = ArgumentParser()
     parser.add_argument("model", help="a name or a folder")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
-    parser.add_argument(
-        "--fit", type=float, metavar="HANDICAP", help="what other speech loses in each frame, as in the rule"
-    )
+    parser.add_argument("--fit", action="store_true", help="the stored rule's `handicap` and `extra` are kept")
     arguments = parser.parse_args()
     loaded, name = Recognizer.load().with_model(arguments.model)
     if arguments.fit:
-        store_rule(loaded.models[name], fit_rule(loaded.models[name], arguments.fit))
+        store_rule(loaded.models[name], fit_rule(loaded.models[name]))
     report(loaded.models[name], arguments.split)

@@ -80,7 +80,7 @@ class Stretch:
         self._scores = scorer.score(features[attempt.window], np.arange(self._tying.size))
 
     def evidence(self) -> Floats:
-        """`rule.EVIDENCE` but for the last two, for the pronunciation that fits best."""
+        """`rule.EVIDENCE` but for the last three, for the pronunciation that fits best."""
         attempt, ways = self._attempt, self._rows(self._attempt.step.ways)
         fits = self._odds(ways)
         own, way = fits.max(), ways[fits.argmax()]

@@ -22,8 +22,7 @@ RESTART = 5.0  # of the sentence or line
 LEAP = 9.0  # to the start of any sentence or line: more than a word or two of chatter could gain by it
 WILD_LEAP = 13.0  # to any other word
 STOP = 3.0
-EXTRA = 1.2
-SWAP = 3.0
+SWAP = 2.0
 PAUSE = 0.1
 BEAM = 24.0
 
@@ -94,8 +93,9 @@ def course_through(passage: Passage, model: Model) -> Course:
         whole = said[0] if len(said) == 1 else (tuple(phone for ways in said for phone in ways[0]),)
         builder.arc(due[place], due[place + 1], label(Step(place, whole, True), (OTHER_WORD,)), -SWAP)
     openings = [place for place, word in enumerate(passage.words) if word.opens]
+    extra = rule_for(model).extra
     for place, state in enumerate(due):
-        builder.arc(state, state, label(Step(place, (), False), (OTHER_WORD,)), -EXTRA)
+        builder.arc(state, state, label(Step(place, (), False), (OTHER_WORD,)), -extra)
         builder.arc(state, hub)
         costs = {openings[max(bisect_left(openings, place) - 1, 0)]: RESTART}
         costs |= {place + move: cost for move, cost in MOVES.items() if 0 <= place + move < count}

@@ -55,7 +55,7 @@ class Reading:
 
 def mark_reading(hearing: Hearing, passage: Passage, duration: Seconds) -> Reading:
     rule = rule_for(hearing.model)
-    performance = Performance(hearing, passage, rule.handicap)
+    performance = Performance(hearing, passage)
     at_words = [each for each in performance.tries if not each.extra]
     counted = _counted(at_words, rule)
     furthest = max(counted, default=0)
@@ -65,11 +65,11 @@ def mark_reading(hearing: Hearing, passage: Passage, duration: Seconds) -> Readi
         else MarkedWord(word.text, word.span, "skipped" if at < furthest else "unread")
         for at, word in enumerate(passage.words)
     ]
+    others = _extras(performance, {each for tries in counted.values() for each in tries})
+    extras = tuple(extra for extra in others if not _join(extra, words) and not _stand_in(extra, words, counted, rule))
     correct = sum(word.mark in ("read", "repeated", "unsure") for word in words)
     place = at_words[-1].place + 1 if at_words else 0
     pace = round(60 * correct / (at_words[-1].end - at_words[0].start), 1) if at_words else 0.0
-    others = _extras(performance, {each for tries in counted.values() for each in tries})
-    extras = tuple(extra for extra in others if not _join(extra, words))
     return Reading(tuple(words), extras, place, correct, pace, passage.guessed, duration, performance.route)
 
 
@@ -117,5 +117,17 @@ def _join(extra: Extra, words: list[MarkedWord]) -> bool:
                 return True
             case MarkedWord(mark="misread", end=extra.start) as word:
                 words[at] = replace(word, end=extra.end, heard=f"{word.heard} {extra.heard}")
+                return True
+    return False
+
+
+def _stand_in(extra: Extra, words: list[MarkedWord], counted: dict[int, list[Try]], rule: Rule) -> bool:
+    """Where the search squeezed a word in beside other speech, that speech was the try at it."""
+    for at in (extra.before - 1, extra.before):
+        if at in counted and words[at].mark == "skipped":
+            best = counted[at][0]
+            if best.start == extra.end or best.end == extra.start:
+                times, confidence = (extra.start, extra.end), rule.confidence(best.evidence)
+                words[at] = MarkedWord(words[at].text, words[at].span, "misread", *times, confidence, extra.heard)
                 return True
     return False

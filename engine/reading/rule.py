@@ -27,6 +27,7 @@ EVIDENCE = (
     "length",
     "suffixed",  # whether other speech follows with no pause, and sounds like one of the usual endings
     "usual",  # `changed` at the reader's other words: what is usual for them is an accent, and no slip
+    "clarity",  # the mean of `worst` at the reader's other words
 )
 _FOLDER = Path(__file__).with_name("rules")
 
@@ -36,6 +37,7 @@ class Rule:
     """A logistic regression on `EVIDENCE`, as `scripts/reading_edits.py` fits it."""
 
     handicap: float  # see `OtherScorer`
+    extra: float  # what each word of other speech costs besides, in log odds
     weights: dict[str, float]
     doubtful: float  # a word with less confidence is `misread`
     sure: float  # and one with less than this is `unsure`

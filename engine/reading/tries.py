@@ -14,10 +14,10 @@ from engine.reading.evidence import Attempt, Stretch, attempts_of
 from engine.reading.following import course_through
 from engine.reading.other import OtherScorer, with_other
 from engine.reading.passage import Passage
-from engine.reading.rule import EVIDENCE
+from engine.reading.rule import EVIDENCE, rule_for
 from engine.search.decode import decode, unit_starts
 
-_TYPICAL = -1.5  # the evidence `changed` on a word that is read rightly
+_TYPICAL = {"changed": -1.5, "worst": -2.0}  # the evidence on a word that is read rightly
 _ENDINGS = {"S", "Z", "T", "D", "IH Z", "AH Z", "IH D", "AH D", "IH NG", "ER", "L IY"}
 _LONGEST_ENDING = 60  # frames
 
@@ -49,8 +49,9 @@ class Try:
 class Performance:
     """One recording followed through a passage, by the group of its route that fits best."""
 
-    def __init__(self, hearing: Hearing, passage: Passage, handicap: float) -> None:
+    def __init__(self, hearing: Hearing, passage: Passage) -> None:
         model, course = hearing.model, course_through(passage, hearing.model)
+        handicap = rule_for(model).handicap
         scorers = {group: OtherScorer(model, scorer, handicap) for group, scorer in hearing.scorers.items()}
         lattices = {
             group: lattice
@@ -59,12 +60,15 @@ class Performance:
         }
         group = max(lattices, key=lambda group: lattices[group].score, default=hearing.choice.groups[0])
         self._hearing, self._scorer, self.route = hearing, scorers[group], hearing.route(group)
+        self._phones: dict[Attempt, list[str]] = {}
         tying = with_other(model.parameters.hmms.tying)
         self.tries = list(self._tries(attempts_of(lattices[group].best, course.steps, tying))) if lattices else []
 
     def heard(self, attempt: Try) -> str:
         """Its phones, with spaces between."""
-        return " ".join(phone for part in attempt.parts for phone in self._stretch(part).heard(self._guess(part)))
+        for part in set(attempt.parts) - self._phones.keys():
+            self._phones[part] = self._stretch(part).heard(self._guess(part))
+        return " ".join(phone for part in attempt.parts for phone in self._phones[part])
 
     def _tries(self, attempts: Iterator[Attempt]) -> Iterator[Try]:
         runs = [tuple(run) for _, run in groupby(attempts, lambda attempt: (attempt.turn, bool(attempt.step.ways)))]
@@ -93,6 +97,7 @@ class Performance:
 
 
 def _with_usual(rows: list[Floats]) -> Iterator[Floats]:
-    """It stops at 0, so that a reader who gets most words wrong is not excused by that."""
-    changed = np.array([*(row[EVIDENCE.index("changed")] for row in rows), _TYPICAL])
-    return (np.append(row, min(float(np.median(np.delete(changed, at))), 0)) for at, row in enumerate(rows))
+    """`usual` stops at 0, so that a reader who gets most words wrong is not excused by that."""
+    changed, worst = ([*(row[EVIDENCE.index(name)] for row in rows), value] for name, value in _TYPICAL.items())
+    for at, row in enumerate(rows):
+        yield np.append(row, [min(np.median(np.delete(changed, at)), 0), np.delete(worst, at).mean()])
