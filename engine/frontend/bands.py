@@ -15,9 +15,9 @@ STRIDE = 4
 _LEVEL = 2.5e-3  # brings any recording to the level of speech at about -23 dBFS
 _FLOOR = 1e-8
 _DECIBELS = 40  # in a unit of the bands
-_UNITS = np.float32(10 / np.log(10) / _DECIBELS)  # of a natural logarithm, which NumPy takes faster
+_UNITS = np.float32(10 / np.log(10) / _DECIBELS)  # in a unit of the natural logarithm, which NumPy takes faster
 _ABOVE_BACKGROUND, _BELOW_SPEECH = 10 / _DECIBELS, 45 / _DECIBELS
-_MARGIN, _EVERY_FRAME, _EVERY_SECOND = 8, 2, 14  # frames
+_MARGIN = 8  # frames
 
 
 def bands_of(spectrum: Spectrum, analysis: Analysis, warp: float = 0.0, frames: slice = slice(None)) -> Floats:
@@ -35,18 +35,7 @@ def near_sound(bands: Floats, loud: Flags) -> Flags:
     bar = np.maximum(ranked[len(ranked) // 10] + _ABOVE_BACKGROUND, ranked[-1].mean() - _BELOW_SPEECH)
     sound = loud | (parts > bar).any(axis=1)
     sound[0] |= not sound.any()
-    return _near(sound, _MARGIN)
-
-
-def skimmed(bands: Floats, loud: Flags) -> Flags:
-    """(frames,) of those `near_sound`: all in `loud` speech, every second close to it, and every fourth further off."""
-    number = np.arange(len(bands))
-    paced = _near(loud, _EVERY_FRAME) | (_near(loud, _EVERY_SECOND) & (number % 2 == 0)) | (number % 4 == 0)
-    return near_sound(bands, loud) & paced
-
-
-def _near(flags: Flags, frames: int) -> Flags:
-    return np.convolve(flags, np.ones(2 * frames + 1, bool))[frames:-frames]
+    return np.convolve(sound, np.ones(2 * _MARGIN + 1, bool))[_MARGIN:-_MARGIN]
 
 
 def _mel(hertz: Floats) -> Floats:

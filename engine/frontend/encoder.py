@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.frontend.bands import STRIDE, bands_of, near_sound, skimmed
+from engine.frontend.bands import STRIDE, bands_of, near_sound
 from engine.frontend.spectrum import Analysis, Spectrum
 
 WINDOW = 1024
@@ -21,12 +21,11 @@ CONTEXT = 100, 50
 @dataclass(frozen=True, eq=False)
 class Encoder:
     graph: Ints  # uint8: Zstandard of an ONNX model from `bands` (frames, BANDS) to `features` (frames, dimensions)
-    skims: bool = False  # whether it was trained on `skimmed` frames
 
     def features(self, spectrum: Spectrum, analysis: Analysis, warp: float, stretch: slice) -> Floats:
         """(frames, dimensions), from nothing outside `stretch` but the spectrum's level.
 
-        A frame that is not worth the network's time, as in the middle of a pause, repeats the last that was heard.
+        The middle of a pause is not worth the network's time, and repeats the last frame that was heard.
         """
         (first, end, _), (before, after) = stretch.indices(len(spectrum.power)), CONTEXT
         count = max(1, -(-(end - first - before - after) // (WINDOW - before - after)))
@@ -35,7 +34,7 @@ class Encoder:
         for start, stop in pairwise([first, *inner, end]):
             window = slice(max(first, start - before), min(end, stop + after))
             bands = bands_of(spectrum, analysis, warp, window)
-            heard = (skimmed if self.skims else near_sound)(bands, spectrum.speech[window] > 0)
+            heard = near_sound(bands, spectrum.speech[window] > 0)
             places = np.maximum(heard.cumsum() - 1, 0)[start - window.start :][: stop - start]
             parts.append(self._run(bands[heard])[places])
         return np.concatenate(parts)
@@ -55,6 +54,6 @@ class Encoder:
         session._model_bytes = None  # a second copy of the weights, which it keeps only to change provider
         return session
 
-    def __reduce__(self) -> tuple[type[Encoder], tuple[Ints, bool]]:
+    def __reduce__(self) -> tuple[type[Encoder], tuple[Ints]]:
         """Training sends it to other machines, where a session cannot go."""
-        return Encoder, (self.graph, self.skims)
+        return Encoder, (self.graph,)

@@ -1,11 +1,8 @@
 """A tiny network of Whisper's shape goes the whole way: training, export, recognition, enrolment and training again."""
 
-import json
-import pickle
 from copy import deepcopy
 from dataclasses import replace
 from itertools import groupby, product
-from shutil import copytree
 
 import numpy as np
 import pytest
@@ -81,15 +78,6 @@ def tiny(swedish, tmp_path_factory):
 
 def test_a_published_encoder_learns_a_new_phone_set(tiny):
     assert share_right(read_model(tiny), SWEDISH_DIGITS) > 0.7
-
-
-def test_a_network_stored_before_skimming_hears_every_frame_of_sound_as_it_did(tiny, tmp_path):
-    manifest = copytree(tiny, tmp_path / "older") / "model.json"
-    stored = json.loads(manifest.read_text())
-    assert stored["parameters"]["front_end"]["encoder"].pop("skims")
-    manifest.write_text(json.dumps(stored | {"format": 3}))
-    assert not read_model(manifest.parent).parameters.front_end.encoder.skims
-    assert pickle.loads(pickle.dumps(read_model(tiny).parameters.front_end.encoder)).skims
 
 
 def test_a_trained_network_is_the_start_of_another_with_its_own_states(tiny, digits, tmp_path):
@@ -175,7 +163,7 @@ def test_long_audio_is_heard_in_windows_that_look_only_a_little_ahead(tiny, monk
     audio = say_text(" ".join(list(SWEDISH_DIGITS) * 6), SWEDISH_DIGITS, MAN, rng)[0]
     spectrum, windows = spectrum_of(audio, Analysis()), []
     monkeypatch.setattr(type(encoder), "_run", lambda _, bands: windows.append(len(bands)) or bands)
-    monkeypatch.setattr("engine.frontend.encoder.skimmed", lambda _, loud: np.ones_like(loud))
+    monkeypatch.setattr("engine.frontend.encoder.near_sound", lambda _, loud: np.ones_like(loud))
     whole = encoder.features(spectrum, Analysis(), 0.0, slice(None))
     assert len(whole) == len(spectrum.power) > 2 * WINDOW >= 2 * max(windows)
     assert sum(windows) == len(whole) + (len(windows) - 1) * sum(CONTEXT)
@@ -184,20 +172,18 @@ def test_long_audio_is_heard_in_windows_that_look_only_a_little_ahead(tiny, monk
     )
 
 
-@pytest.mark.parametrize(("skims", "beside", "faint", "most"), [(False, 1, 1, 115), (True, 2, 4, 80)])
-def test_a_pause_is_passed_over_but_a_faint_hiss_in_it_is_heard(monkeypatch, skims, beside, faint, most):
+def test_a_pause_is_passed_over_but_a_faint_hiss_in_it_is_heard(monkeypatch):
     time, rng, heard = np.arange(48000) / 16000, np.random.default_rng(0), []
     vowel = 0.3 * np.sin(2 * np.pi * 400 * time) * (abs(time - 0.75) < 0.25)
     hiss = 0.004 * np.sin(2 * np.pi * np.outer(time, rng.uniform(5000, 7500, 30))).mean(1) * (abs(time - 2.1) < 0.1)
     audio = Audio((vowel + hiss + 1e-4 * rng.standard_normal(len(time))).astype(np.float32), 16000)
     spectrum = spectrum_of(audio, Analysis())
     monkeypatch.setattr(Encoder, "_run", lambda _, bands: heard.append(len(bands)) or bands)
-    features = Encoder(np.empty(0), skims).features(spectrum, Analysis(), 0.0, slice(None))
+    features = Encoder(np.empty(0)).features(spectrum, Analysis(), 0.0, slice(None))
     same = (features == bands_of(spectrum, Analysis())).all(axis=1)
     assert not spectrum.speech[200:220].any()
-    assert same[np.r_[48:102, 44:48:beside, 102:106:beside, 196:225:faint]].all()
-    assert same[196:225].sum() == len(range(196, 225, faint))
-    assert heard[0] < most
+    assert same[np.r_[45:105, 195:225]].all()
+    assert heard[0] < 115
     assert (features[115:185] == features[115]).all()
 
 

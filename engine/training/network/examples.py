@@ -12,7 +12,7 @@ from numpy.random import Generator
 from engine.acoustics.tying import SILENCE, UNIT, Tying
 from engine.arrays import Floats, Ints
 from engine.frontend.audio import Audio
-from engine.frontend.bands import BANDS, STRIDE, bands_of, skimmed
+from engine.frontend.bands import BANDS, STRIDE, bands_of
 from engine.frontend.spectrum import FRAMES_PER_SECOND, Analysis, spectrum_of
 from engine.training import channels
 from engine.training.augment import copies_of
@@ -122,14 +122,11 @@ class Studio:
 
     def _heard(self, take: Take, slowest: float, rng: Generator) -> tuple[int, Floats, Ints]:
         warp = round(float(np.clip(rng.normal(0, 0.04), -0.1, 0.1)), 2) if rng.random() < 0.7 else 0.0
-        spectrum = spectrum_of(take.audio, self.analysis)
-        bands = bands_of(spectrum, self.analysis, warp)
+        bands = bands_of(spectrum_of(take.audio, self.analysis), self.analysis, warp)
         bands += np.float32(rng.normal(0, 0.05)) * (bands > -0.9)  # a gain, as if the level had been misjudged
         frames = int(len(bands) * (rng.uniform(0.8, slowest) if rng.random() < 0.6 else 1))
         states = classes_of(self.tying)[self.tying.states(stretched(take.contexts, frames))]
-        bands = _interpolated(bands, frames)
-        heard = skimmed(bands, stretched(spectrum.speech, frames) > 0)
-        return take.row, bands[heard], states[heard]
+        return take.row, _interpolated(bands, frames), states
 
 
 def _excerpt(take: Take, rng: Generator) -> Take:

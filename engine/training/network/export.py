@@ -92,7 +92,7 @@ def encoder_of(weights: Weights) -> Encoder:
         opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_FUSED, 1)],
         ir_version=10,
     )
-    return Encoder(np.frombuffer(zstd.compress(model.SerializeToString()), np.uint8), skims=True)
+    return Encoder(np.frombuffer(zstd.compress(model.SerializeToString()), np.uint8))
 
 
 def weights_of(encoder: Encoder) -> dict[str, Floats]:
