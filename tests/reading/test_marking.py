@@ -109,6 +109,13 @@ def test_a_word_put_in_is_extra_and_costs_its_neighbours_nothing(word, place, fi
     assert reading.extras[0].heard.split()[0] == first
 
 
+@pytest.mark.parametrize(("said", "shown", "heard"), [("big", "a", "B IH G"), ("yellow", "the", "Y EH L OW")])
+def test_a_long_word_said_for_a_short_one_is_misread_and_not_a_skip_with_an_extra(said, shown, heard):
+    reading = read(BALL.replace(said, shown), BALL, model=None)
+    assert (faults(reading), reading.extras) == ({shown: "misread"}, ())
+    assert reading.words[BALL.split().index(said)].heard == heard
+
+
 def test_an_ending_that_the_reader_adds_is_part_of_a_misread_word():
     reading = read(DOG.replace("likes", "like"), DOG, model=None)
     assert (faults(reading), reading.words[3].heard, reading.extras) == ({"like": "misread"}, "L AY K S", ())
