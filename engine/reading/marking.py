@@ -59,14 +59,16 @@ def mark_reading(hearing: Hearing, passage: Passage, duration: Seconds) -> Readi
     at_words = [each for each in performance.tries if not each.extra]
     counted = _counted(at_words, rule)
     furthest = max(counted, default=0)
+    guessed = {at for at in counted if not passage.words[at].spoken.isdisjoint(passage.guessed)}
     words = [
-        _mark(word, counted[at], performance, rule, guessed=not word.spoken.isdisjoint(passage.guessed))
+        _mark(word, counted[at], performance, rule, guessed=at in guessed)
         if at in counted
         else MarkedWord(word.text, word.span, "skipped" if at < furthest else "unread")
         for at, word in enumerate(passage.words)
     ]
     others = _extras(performance, {each for tries in counted.values() for each in tries})
-    extras = tuple(extra for extra in others if not _join(extra, words) and not _stand_in(extra, words, counted, rule))
+    apart = (extra for extra in others if not _join(extra, words))
+    extras = tuple(extra for extra in apart if not _stand_in(extra, words, counted, guessed, rule))
     correct = sum(word.mark in ("read", "repeated", "unsure") for word in words)
     place = at_words[-1].place + 1 if at_words else 0
     pace = round(60 * correct / (at_words[-1].end - at_words[0].start), 1) if at_words else 0.0
@@ -121,13 +123,16 @@ def _join(extra: Extra, words: list[MarkedWord]) -> bool:
     return False
 
 
-def _stand_in(extra: Extra, words: list[MarkedWord], counted: dict[int, list[Try]], rule: Rule) -> bool:
+def _stand_in(
+    extra: Extra, words: list[MarkedWord], counted: dict[int, list[Try]], guessed: set[int], rule: Rule
+) -> bool:
     """Where the search squeezed a word in beside other speech, that speech was the try at it."""
     for at in (extra.before - 1, extra.before):
         if at in counted and words[at].mark == "skipped":
             best = counted[at][0]
             if best.start == extra.end or best.end == extra.start:
                 times, confidence = (extra.start, extra.end), rule.confidence(best.evidence)
-                words[at] = MarkedWord(words[at].text, words[at].span, "misread", *times, confidence, extra.heard)
+                mark: Mark = "unsure" if at in guessed else "misread"
+                words[at] = MarkedWord(words[at].text, words[at].span, mark, *times, confidence, extra.heard)
                 return True
     return False

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -114,6 +115,13 @@ def test_a_long_word_said_for_a_short_one_is_misread_and_not_a_skip_with_an_extr
     reading = read(BALL.replace(said, shown), BALL, model=None)
     assert (faults(reading), reading.extras) == ({shown: "misread"}, ())
     assert reading.words[BALL.split().index(said)].heard == heard
+
+
+def test_a_guessed_word_is_not_misread_even_where_other_speech_stands_in_for_it():
+    hearing, duration = hear(BALL, model=None)
+    passage = Passage.of(BALL.replace("big", "the"), hearing.model.lexicon)
+    word = mark_reading(hearing, replace(passage, guessed={"the": ["DH AH"]}), duration).words[4]
+    assert word.mark == "unsure"
 
 
 def test_an_ending_that_the_reader_adds_is_part_of_a_misread_word():
