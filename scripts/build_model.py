@@ -67,12 +67,13 @@ def conditions(model: Model) -> Iterator[tuple[str, float, list[Trial]]]:
     noises = hear(model, ((sound, "") for sound in clips + made_up))
     halves = hear(model, ((half_of(sound), text) for sound, text in sounds["phone-pins"][::2]))
     words = [pair for pair in heard["child-words"] if pair[1] not in DIGIT_WORDS]
-    sentences = heard["child-reading"][::2] + heard["adult-reading"][::2]
+    adults = heard["adult-reading"][::2]
+    sentences = heard["child-reading"][::2] + adults
     others = sorted({text for _, text in heard["child-reading"][1::2]} - {text for _, text in sentences})[:40]
-    loop = sorted({word for _, text in heard["adult-reading"][::2] for word in text.split()})
+    loop = sorted({word for _, text in adults for word in text.split()})
     plans = [(task, 1.0, grammar_of(task), own) for task, own in heard.items()]
     plans += [
-        ("sentences in a loop of their words", 1.0, GrammarSpec(words=loop), heard["adult-reading"][::2]),
+        ("sentences in a loop of their words", 1.0, GrammarSpec(words=loop), adults),
         ("other words as digits", 0.3, BUILT_IN["digits"], words + sentences[::4]),
         ("other words as a PIN", 0.3, grammar_of("phone-pins"), words[::2] + sentences[::4] + noises[::3]),
         ("half a PIN", 0.3, grammar_of("phone-pins"), halves),

@@ -98,6 +98,6 @@ class Performance:
 
 def _with_usual(rows: list[Floats]) -> Iterator[Floats]:
     """`usual` stops at 0, so that a reader who gets most words wrong is not excused by that."""
-    changed, worst = ([*(row[EVIDENCE.index(name)] for row in rows), value] for name, value in _TYPICAL.items())
+    changed, worst = (np.append([row[EVIDENCE.index(name)] for row in rows], value) for name, value in _TYPICAL.items())
     for at, row in enumerate(rows):
         yield np.append(row, [min(np.median(np.delete(changed, at)), 0), np.delete(worst, at).mean()])
