@@ -18,6 +18,7 @@ from scripts.benchmark.peer import PEER, Peer
 from scripts.tasks import GRAMMARS, grammar_of
 
 _ROUTINGS = ("auto", "none", "cluster", "generation", "vtln", "generation+vtln")
+_THREAD_ROUNDS = 9  # each against its own single thread, since a shared machine drifts
 
 
 def tasks(bench: Bench) -> Table:
@@ -87,9 +88,9 @@ def threads(bench: Bench) -> Table:
         for model in bench.wide_models:
             work = partial(_work_rate, partial(bench.recognizer.recognize, grammar=grammar, model=model), clips)
             work()
-            rounds = [(work(), _in_threads(work), _in_processes(work)) for _ in range(3)]
-            one, two, apart = map(median, zip(*rounds, strict=True))
-            cells.append(f"{two / one:.2f} ({apart / one:.2f})")
+            rounds = [(work(), _in_threads(work), _in_processes(work)) for _ in range(_THREAD_ROUNDS)]
+            threads, processes = (median(each[way] / each[0] for each in rounds) for way in (1, 2))
+            cells.append(f"{threads:.2f} ({processes:.2f})")
         yield f"`{task}`", *cells
 
 
