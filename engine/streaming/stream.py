@@ -5,14 +5,14 @@ from dataclasses import replace
 from math import ceil
 
 from engine.arrays import Hertz, Seconds
-from engine.results import Final, Result
+from engine.results import Final
 from engine.streaming.events import Event, Partial, Speech
 from engine.streaming.listener import LEAD, TAIL, Listener, Steps, model_of
 from engine.streaming.loudness import MEMORY
 from engine.streaming.tape import BLOCKS_PER_SECOND
 from engine.streaming.utterance import UNFINISHED, Listening, Utterance
 
-__all__ = ["Listening", "Stream"]
+__all__ = ["Listening", "Stream", "moved"]
 
 LONGEST: Seconds = 30
 """Of an utterance. Over its last ten seconds an ever shorter pause will end it."""
@@ -116,13 +116,13 @@ class Stream(Listener):
             yield Speech(start / BLOCKS_PER_SECOND)
         if self._voiced:
             self._answered = True
-            yield _placed(result, first / BLOCKS_PER_SECOND)
+            yield moved(Final(**vars(result), start=0.0, end=result.duration), first / BLOCKS_PER_SECOND)
         self._earliest, self._text = max(self._earliest, min(self._gate.now, self._gate.end + 1)), ""
         self._tape.forget(self._earliest)
         self._close()
         self._forget_search()
 
 
-def _placed(result: Result, start: Seconds) -> Final:
-    words = tuple(replace(w, start=round(start + w.start, 2), end=round(start + w.end, 2)) for w in result.words)
-    return Final(**vars(replace(result, words=words)), start=start, end=round(start + result.duration, 3))
+def moved(final: Final, later: Seconds) -> Final:
+    words = tuple(replace(w, start=round(later + w.start, 2), end=round(later + w.end, 2)) for w in final.words)
+    return replace(final, words=words, start=round(later + final.start, 3), end=round(later + final.end, 3))

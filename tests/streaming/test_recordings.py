@@ -1,5 +1,6 @@
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from engine.frontend.audio import Audio
@@ -7,6 +8,7 @@ from engine.streaming.recordings import transcribe_in_parts
 from tests.streaming.sounds import DIGITS, RATE, listening, scene
 
 THREE = {"words": DIGITS, "min_words": 3, "max_words": 3}
+SIX = {"words": DIGITS, "min_words": 6, "max_words": 6}
 
 
 def test_each_utterance_matches_the_grammar_by_itself():
@@ -26,6 +28,19 @@ def test_the_confidence_follows_one_rule_in_a_file_and_in_each_utterance(spec, o
     assert len(result.utterances) == 2
     for each in (result, *result.utterances):
         assert each.confidence == pytest.approx(overall(word.confidence for word in each.words), abs=0.0011)
+
+
+def test_an_answer_that_was_broken_off_does_not_take_the_next_with_it():
+    before = scene(3, "one-one-one", 1.5)
+    audio = Audio(np.concatenate([before, scene("three-eight-one", 0.2, "one-one-one", 3)]), RATE)
+    result = transcribe_in_parts(audio, listening(SIX, "en"))
+    assert (result.numerals, [final.rejected for final in result.utterances]) == ("381111", [True, False])
+    assert result.words[0].start == pytest.approx(len(before) / RATE, abs=0.15)
+
+
+def test_a_slow_answer_stays_whole():
+    audio = Audio(scene(3, "three-eight-one", 1.5, "one-one-one", 3), RATE)
+    assert [final.numerals for final in transcribe_in_parts(audio, listening(SIX, "en")).utterances] == ["381111"]
 
 
 def test_one_match_keeps_its_meaning():
