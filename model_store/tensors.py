@@ -5,6 +5,7 @@ A tensor's name is the path of fields that leads to it, such as `tying.table`. W
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -15,6 +16,7 @@ from engine.arrays import Floats, Ints
 type Tensors = dict[str, Any]
 
 _NARROWED = "int32 in 16 bits"
+_adapter, _hints = cache(TypeAdapter), cache(get_type_hints)  # making these is most of the work of loading a model
 
 
 def flatten(value: Any, tensors: Tensors, path: str = "") -> Any:
@@ -36,10 +38,10 @@ def unflatten(kind: Any, outline: Any, tensors: Tensors, path: str = "") -> Any:
         tensor = tensors[path.rstrip(".")]
         return tensor.astype(np.int32) if outline == _NARROWED else tensor
     if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
+        hints = _hints(kind)
         return kind(**{name: unflatten(hints[name], part, tensors, f"{path}{name}.") for name, part in outline.items()})
     if get_origin(kind) is Mapping:
         return {name: unflatten(get_args(kind)[1], part, tensors, f"{path}{name}.") for name, part in outline.items()}
     if type(None) in get_args(kind):
         return None if outline is None else unflatten(get_args(kind)[0], outline, tensors, path)
-    return TypeAdapter(kind).validate_python(outline)
+    return _adapter(kind).validate_python(outline)
