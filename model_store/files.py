@@ -13,7 +13,7 @@ from engine.model import Model, Parameters
 from model_store.english import english_lexicon
 from model_store.tensors import Tensors, flatten, unflatten
 
-FORMAT = 4
+FORMAT = 3
 SHIPPED = Path(__file__).parent
 MANIFEST, _TENSORS, _LEXICON = "model.json", "parameters.safetensors", "lexicon.txt"
 _TYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "I16": "<i2", "U8": "u1"}

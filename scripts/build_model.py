@@ -25,7 +25,7 @@ from engine.model import Model
 from engine.recognizer import Recognizer, Task
 from engine.training import channels
 from engine.training.corpus import read_corpora
-from engine.training.sounds import any_noise, tune
+from engine.training.network.sounds import any_noise, tune
 from engine.training.trainer import train
 from model_store.files import MANIFEST, SHIPPED, read_model, write_model
 from scripts.tasks import GRAMMARS, SPEECH, grammar_of, half_of, noises_of, rows_of

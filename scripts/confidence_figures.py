@@ -16,7 +16,7 @@ from engine.language.grammar import BUILT_IN, GrammarSpec
 from engine.recognizer import Recognizer
 from engine.training import channels
 from engine.training.corpus import Utterance
-from engine.training.sounds import tune
+from engine.training.network.sounds import tune
 from engine.transcription import transcribe
 from scripts.tables import print_table
 from scripts.tasks import GRAMMARS, grammar_of, half_of, noises_of, rows_of

@@ -3,6 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine.arrays import kernel
+from engine.frontend.bottleneck import TAPS, Bottleneck
+from engine.frontend.neighbours import neighbourhoods
 from engine.simd import LANES, ROWS, load, log, multiply, store
 
 
@@ -22,3 +24,15 @@ def test_a_matrix_in_another_layout_is_refused_and_not_misread():
     block = np.ones((ROWS + 3, LANES), np.float32)
     with pytest.raises(TypeError, match="C-contiguous"):
         multiply(np.ones((2, 3), np.float32).T, block, block.copy())
+
+
+@pytest.mark.parametrize(("frames", "width", "layers", "outputs"), [(1, 5, 1, 30), (16, 24, 2, 12), (37, 50, 3, 7)])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_bottleneck_gives_what_it_was_trained_to(frames, width, layers, outputs, stride):
+    rng = np.random.default_rng(0)
+    shapes = (frames, 3), (len(TAPS) * 3, width), (layers - 1, width, width), (layers, width), (width, stride * outputs)
+    cepstra, *weights = (rng.standard_normal(shape, np.float32) / 3 for shape in shapes)
+    network = Bottleneck(*weights, stride)
+    inputs = neighbourhoods(cepstra, np.array([0, frames]), np.arange(0, frames, stride), TAPS)
+    trained = (network.layers(inputs)[-1][0] @ network.exit).reshape(-1, outputs)[:frames]
+    assert_allclose(network.features(cepstra), trained, atol=1e-4)

@@ -14,7 +14,7 @@ def test_integers_take_16_bits_only_where_they_fit_and_come_back_as_they_were(va
     assert (tensors["table"].dtype, back.dtype, back.tolist()) == (stored, np.int32, values)
 
 
-def test_a_model_of_format_2_takes_every_frame_alone():
+def test_a_model_of_format_2_takes_every_frame():
     names = ("entry", "hidden", "biases", "exit")
     bottleneck = unflatten(Bottleneck, dict.fromkeys(names, "tensor"), dict.fromkeys(names, np.zeros((2, 2))))
-    assert (bottleneck.stride, bottleneck.reach, unflatten(Decoding, {"ngram_beam": None}, {}).pace.stride) == (1, 9, 1)
+    assert (bottleneck.stride, unflatten(Decoding, {"ngram_beam": None}, {}).pace.stride) == (1, 1)

@@ -71,9 +71,3 @@ class Tying:
         """The tied state of each row of `contexts` (frames, 5)."""
         unit, place, left, right, step = contexts.T
         return self.table[unit, place, self.left[left], self.right[right], step]
-
-
-def classes_of(tying: Tying) -> Ints:
-    """(states,) the state whose output each one uses. That is its own, but all of a pause's states sound alike."""
-    pause = tying.owners[:, 0] == SILENCE
-    return np.where(pause, pause.argmax(), np.arange(tying.size))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Floats, Ints, brief_kernel, kernel
-from engine.frontend.bottleneck import Bottleneck
+from engine.frontend.bottleneck import TAPS, Bottleneck
 from engine.frontend.cepstra import warped_cepstra
 from engine.frontend.encoder import CONTEXT, Encoder
 from engine.frontend.neighbours import map_neighbourhoods
@@ -41,7 +41,7 @@ class FrontEnd:
     @property
     def context(self) -> tuple[int, int]:
         """The frames before and after it that a feature vector needs."""
-        reach = REACH + (self.bottleneck.reach if self.bottleneck else 0)
+        reach = REACH + (int(TAPS[-1]) if self.bottleneck else 0)
         return CONTEXT if self.encoder else (reach, reach)
 
     def cepstra(self, spectrum: Spectrum, warp: float = 0.0) -> Floats:

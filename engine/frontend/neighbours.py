@@ -10,15 +10,15 @@ _CHUNK = 1024  # frames
 
 
 def map_neighbourhoods(
-    function: Callable[[Floats], Floats], frames: Floats, taps: Ints, starts: Ints | None = None
+    function: Callable[[Floats], Floats], frames: Floats, taps: Ints, starts: Ints | None = None, stride: int = 1
 ) -> Floats:
-    """Apply `function` to the neighbourhood of every frame, a chunk at a time.
+    """Apply `function` to the neighbourhood of every `stride`th frame, a chunk at a time.
 
     Where `frames` holds several utterances, `starts` (utterances + 1,) keeps them apart.
     """
     starts = np.array([0, len(frames)]) if starts is None else starts
     frames = np.ascontiguousarray(frames, np.float32)
-    chosen = np.arange(len(frames))
+    chosen = np.arange(0, len(frames), stride)
     chunks = (chosen[first : first + _CHUNK] for first in range(0, max(1, len(chosen)), _CHUNK))
     parts = [function(neighbourhoods(frames, starts, chunk, taps)) for chunk in chunks]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)

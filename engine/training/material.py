@@ -20,7 +20,6 @@ from engine.training.corpus import Utterance
 from engine.training.recutting import stretched
 from engine.training.shards import Piece, Speech, Take, Waveforms
 from engine.training.stopping import check_stop
-from engine.training.studio import Order, Studio, shares_of
 from engine.training.workshop import Shards, Workshop
 
 _SHARD_SECONDS = 900
@@ -69,20 +68,8 @@ class Material:
         """The audio that aligned, with its contexts and its altered copies."""
         rate, noises = self.analysis.rate, self.noises() if chances.copies else []
         copies = copies_of(self.seconds, [utterance.speaker for utterance in self.utterances], chances.copies)
-        return self.shop.shards("copies", partial(_copy, rate, copies, noises, chances), self._pairs(aligned))
-
-    def studio(self) -> Studio:
-        speakers, texts = ([getattr(row, field) for row in self.utterances] for field in ("speaker", "text"))
-        return Studio(self.analysis, shares_of(self.seconds, speakers, texts), self.noises())
-
-    def studio_copies(self, aligned: Shards, front_end: FrontEnd, copies: int, telephone: float) -> Shards:
-        """The cepstra of so many copies. Their audio is not kept."""
-        audio = self.shop.shards("aligned audio", partial(_aligned_audio, self.analysis.rate), self._pairs(aligned))
-        job = partial(_record, replace(self.studio(), telephone=telephone), front_end)
-        return self.shop.shards("studio", job, [(shard, copy) for copy in range(copies) for shard in audio])
-
-    def _pairs(self, aligned: Shards) -> list[tuple[Path, Path]]:
-        return list(zip(self.audio, aligned, strict=True))
+        pairs = list(zip(self.audio, aligned, strict=True))
+        return self.shop.shards("copies", partial(_copy, rate, copies, noises, chances), pairs)
 
     def cepstra(
         self, name: str, audio: Shards, front_end: FrontEnd, neutral_voice: Gaussians | None = None, jitter: float = 0.0
@@ -102,26 +89,12 @@ def _decode(rate: Hertz, draw: dict[int, Utterance]) -> Waveforms:
     return Waveforms.of(takes)
 
 
-def _aligned_takes(rate: Hertz, pair: tuple[Path, Path]) -> list[Take]:
-    """From a shard of audio and its alignments."""
-    audio, contexts = Waveforms.read(pair[0]), {piece.row: piece.contexts for piece in Speech.read(pair[1]).pieces()}
-    return [Take(take.row, take.audio, contexts[take.row]) for take in audio.takes(rate) if take.row in contexts]
-
-
-def _aligned_audio(rate: Hertz, pair: tuple[Path, Path]) -> Waveforms:
-    return Waveforms.of(_aligned_takes(rate, pair))
-
-
-def _record(studio: Studio, front_end: FrontEnd, order: Order) -> Speech:
-    pieces = studio.pieces(order, lambda spectrum, warp, _: front_end.cepstra(spectrum, warp))
-    return Speech.of(pieces, front_end.analysis.cepstra)
-
-
 def _copy(
     rate: Hertz, copies: Floats, noises: list[Audio], chances: Augmentation, pair: tuple[Path, Path]
 ) -> Waveforms:
-    clean = _aligned_takes(rate, pair)
-    rng = np.random.default_rng([take.row for take in clean])
+    audio, contexts = Waveforms.read(pair[0]), {piece.row: piece.contexts for piece in Speech.read(pair[1]).pieces()}
+    rng = np.random.default_rng(audio.rows)
+    clean = [Take(take.row, take.audio, contexts[take.row]) for take in audio.takes(rate) if take.row in contexts]
     return Waveforms.of(
         [*clean, *(c for take in clean for c in augmented(take, copies[take.row], noises, chances, rng))]
     )

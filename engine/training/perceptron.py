@@ -4,32 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from engine.acoustics.tying import SILENCE, UNIT, Tying, classes_of
+from engine.acoustics.tying import SILENCE, UNIT, Tying
 from engine.arrays import Floats, Ints, vector_kernel
-from engine.frontend.bottleneck import TAPS, Bottleneck, recall
+from engine.frontend.bottleneck import TAPS, Bottleneck
 from engine.frontend.cepstra import cosines
 from engine.frontend.neighbours import neighbourhoods
 from engine.frontend.spectrum import Analysis
-from engine.training.shards import Piece, Speech
+from engine.training.shards import Speech
 
-UNJUDGED = -1
-"""In place of the state of a frame that the loss leaves out."""
-
-_SMALLEST_BATCH, _LARGEST_BATCH = 128, 4096  # steps
-_FEWEST_BATCHES = 50  # in a pass, so a small corpus gets small batches
-_RATE = 6e-3  # for the largest batch
+_LARGEST_BATCH = 4096
+_FEWEST_STEPS = 100  # in a pass, so a small corpus gets small batches
+_RATE = 8e-3  # for the largest batch
 _MUON_GAIN = 3.2  # brings an orthogonal step to the size of Adam's
-_DECAY = 0.04
+_DECAY = 0.02
 _CHANNEL_NOISE = 0.15  # a random offset to each example's cepstra, in their standard deviations
-_JUDGED = 0.2, 0.5  # the share of a pause's frames, and of speech's: the softmax is dear, and neighbours are alike
-_FRAMES_TO_A_MASK, _LONGEST_MASK = 128, 10
-_REMEMBERED = 5  # the steps that a hidden layer hears
+_PAUSES_KEPT = 0.4
+_FRAMES_TO_A_MASK = 32
 _PARTS, _DRAWN = 6, 24  # of a shard, and in a round
 
 
@@ -41,8 +37,7 @@ class Perceptron:
     width: Annotated[int, Field(ge=1, le=2048)] = 256
     layers: Annotated[int, Field(ge=1, le=12)] = 3
     outputs: Annotated[int, Field(ge=1, le=100)] = 40
-    stride: Annotated[int, Field(ge=1, le=4)] = 1  # the frames in a step
-    copies: Annotated[int, Field(ge=0, le=200)] = 0  # from the studio. With none, it hears what the Gaussians do
+    stride: Annotated[int, Field(ge=1, le=4)] = 1  # the frames that one pass gives features for
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,50 +59,38 @@ class Learner:
         network, classifier, _ = learner.parts(learner.weights)
         for matrix, gain in ((network.entry, 1.0), (network.hidden, 0.5), (network.exit, 1.0), (classifier, 1.0)):
             matrix[:] = gain * rng.standard_normal(matrix.shape) / np.sqrt(matrix.shape[-2])
-        assert network.memory is not None
-        network.memory[:] = 0.2 * rng.standard_normal(network.memory.shape)
         return learner
 
     def parts(self, vector: Floats) -> tuple[Bottleneck, Floats, Floats]:
         """Views of the network, and of the matrix and biases of the softmax that is only there to train it."""
         shapes = _shapes(self.shape, self.classes, len(self.spread))
         pieces = np.split(vector, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
-        entry, hidden, biases, memory, last, classifier, priors = map(np.reshape, pieces, shapes, strict=True)
-        return Bottleneck(entry, hidden, biases, last, self.shape.stride, memory), classifier, priors
+        entry, hidden, biases, last, classifier, priors = map(np.reshape, pieces, shapes, strict=True)
+        return Bottleneck(entry, hidden, biases, last, self.shape.stride), classifier, priors
 
     def bottleneck(self) -> Bottleneck:
         network = self.parts(self.weights)[0]
         return replace(network, entry=network.entry / np.tile(self.spread, len(TAPS))[:, None])
 
-    def learn(
-        self, pieces: Sequence[Piece], tying: Tying, way: tuple[float, float], masks: Floats, rng: Generator
-    ) -> float:
-        """One pass over `pieces`, from one share of the `way` through training to another. Gives the mean loss."""
-        stride, shuffled = self.shape.stride, (pieces[number] for number in rng.permutation(len(pieces)))
-        speech = Speech.of([self._masked(piece, masks, rng) for piece in shuffled], len(self.spread))
-        states = classes_of(tying)[tying.states(speech.contexts)]
-        judged = rng.random(len(states)) < np.where(speech.contexts[:, UNIT] == SILENCE, *_JUDGED)
-        steps = np.concatenate([np.arange(span.start, span.stop, stride) for _, span in speech.spans()])
-        size = int(np.clip(len(steps) // _FEWEST_BATCHES, _SMALLEST_BATCH, _LARGEST_BATCH))
-        batches = np.resize(steps, (-(-len(steps) // size), size))
+    def learn(self, speech: Speech, tying: Tying, way: tuple[float, float], masks: Floats, rng: Generator) -> float:
+        """One pass over `speech`, from one share of the `way` through training to another. Gives the mean loss."""
+        cepstra, states = speech.cepstra, tying.states(speech.contexts)
+        masks = masks / self.spread
+        kept = np.flatnonzero((speech.contexts[:, UNIT] != SILENCE) | (rng.random(len(states)) < _PAUSES_KEPT))
+        kept, ahead = kept[:: self.shape.stride], np.arange(self.shape.stride)
+        groups = int(np.clip(len(kept) // _FEWEST_STEPS, _FRAMES_TO_A_MASK, _LARGEST_BATCH)) // _FRAMES_TO_A_MASK
+        size = groups * _FRAMES_TO_A_MASK
+        batches = np.resize(rng.permutation(kept), (-(-len(kept) // size), size))
         slopes, loss, rate = np.empty_like(self.weights), 0.0, _RATE * (size / _LARGEST_BATCH) ** 0.5
         for batch, done in zip(batches, np.linspace(*way, len(batches), endpoint=False), strict=True):
-            inputs, runs = (
-                neighbourhoods(speech.cepstra, speech.starts, batch, TAPS),
-                speech.starts.searchsorted(batch, "right"),
+            inputs = neighbourhoods(cepstra, speech.starts, batch, TAPS).reshape(groups, -1, len(self.spread))
+            inputs = (inputs @ rng.choice(masks, groups)).reshape(size, len(TAPS), -1)
+            inputs += _CHANNEL_NOISE * rng.standard_normal((size, 1, len(self.spread)), np.float32)
+            loss += self.gradient(
+                inputs.reshape(size, -1), states.take(batch[:, None] + ahead, mode="clip").ravel(), slopes
             )
-            frames = np.minimum(batch[:, None] + np.arange(stride), speech.starts[runs, None] - 1).ravel()
-            loss += self.gradient(inputs, runs, np.where(judged[frames], states[frames], UNJUDGED), slopes)
-            self._step(slopes, np.float32(rate * min(done / 0.02, 1, (1 - done) / 0.8)))
+            self._step(slopes, np.float32(rate * min(done / 0.02, 1 - done)))
         return loss / len(batches)
-
-    def _masked(self, piece: Piece, masks: Floats, rng: Generator) -> Piece:
-        """Scaled and offset, with a band and a few short stretches hidden."""
-        cepstra = piece.cepstra @ (masks[rng.integers(len(masks))] / self.spread)
-        cepstra += _CHANNEL_NOISE * rng.standard_normal(len(self.spread), np.float32)
-        for start in rng.integers(len(cepstra), size=rng.poisson(len(cepstra) / _FRAMES_TO_A_MASK)):
-            cepstra[start : start + rng.integers(_LONGEST_MASK)] = 0
-        return replace(piece, cepstra=cepstra)
 
     def _step(self, slopes: Floats, rate: np.float32) -> None:
         """The wide layers move by their momentum made orthogonal (Muon), and the rest by Adam."""
@@ -119,53 +102,26 @@ class Learner:
         rest = slice(networks[0].entry.size + networks[0].hidden.size, None)
         _adam(self.weights[rest], slopes[rest], self.momentum[rest], self.energy[rest], rate)
 
-    def gradient(self, inputs: Floats, runs: Ints, states: Ints, slopes: Floats) -> float:
-        """Backpropagation: fill `slopes` with the gradient of the mean cross-entropy, and give that.
-
-        `runs` has each step's utterance, and `states` each frame's state or UNJUDGED.
-        """
+    def gradient(self, inputs: Floats, states: Ints, slopes: Floats) -> float:
+        """Backpropagation: fill `slopes` with the gradient of the mean cross-entropy, and give that."""
         (network, classifier, priors), (change, classifier_change, priors_change) = map(
             self.parts, (self.weights, slopes)
         )
-        assert network.memory is not None and change.memory is not None
-        layers, judged = layers_of(network, inputs, runs), np.flatnonzero(states != UNJUDGED)
-        narrow = (layers[-1].passed @ network.exit).reshape(len(states), -1)
-        logits, error = narrow[judged] @ classifier, np.zeros_like(narrow)
-        loss = _softmax_error(logits, priors, states[judged], priors_change)
-        np.matmul(narrow[judged].T, logits, out=classifier_change)
-        error[judged] = logits @ classifier.T
-        error = error.reshape(len(inputs), -1)
-        np.matmul(layers[-1].passed.T, error, out=change.exit)
+        layers = network.layers(inputs)
+        narrow = (layers[-1][0] @ network.exit).reshape(len(states), -1)
+        error = narrow @ classifier
+        loss = _softmax_error(error, priors, states, priors_change)
+        np.matmul(narrow.T, error, out=classifier_change)
+        error = (error @ classifier.T).reshape(len(inputs), -1)
+        np.matmul(layers[-1][0].T, error, out=change.exit)
         error = error @ network.exit.T
-        for number, layer in reversed(list(enumerate(layers))):
-            own_error = _where_active(error, layer.own, change.biases[number])
-            np.matmul(layer.heard.T, own_error, out=change.hidden[number - 1] if number else change.entry)
-            if number:
-                heard_error, below = own_error @ network.hidden[number - 1].T, layers[number - 1].passed
-                _forget(heard_error, below, network.memory[number - 1], runs, error, change.memory[number - 1])
+        for layer in reversed(range(len(layers))):
+            own_error = _where_active(error, layers[layer][1], change.biases[layer])
+            if layer:
+                np.matmul(layers[layer - 1][0].T, own_error, out=change.hidden[layer - 1])
+                error += own_error @ network.hidden[layer - 1].T
+        np.matmul(inputs.T, own_error, out=change.entry)
         return loss
-
-
-class Layer(NamedTuple):
-    heard: Floats  # what its matrix multiplies
-    own: Floats  # its part of what it passes on
-    passed: Floats
-
-
-def layers_of(network: Bottleneck, inputs: Floats, runs: Ints) -> list[Layer]:
-    """What `Bottleneck.features` computes, with all that backpropagation needs."""
-    assert network.memory is not None
-    layers: list[Layer] = []
-    for number, matrix in enumerate((network.entry, *network.hidden)):
-        heard = np.empty_like(inputs) if number else inputs
-        if number:
-            recall(inputs, network.memory[number - 1], runs, heard)
-        own = heard @ matrix
-        own += network.biases[number]
-        np.maximum(own, 0, out=own)
-        inputs = inputs + own if number else own
-        layers.append(Layer(heard, own, inputs))
-    return layers
 
 
 def draws_of(shards: Sequence[Path], epochs: float) -> list[list[tuple[Path, slice]]]:
@@ -183,22 +139,21 @@ def draws_of(shards: Sequence[Path], epochs: float) -> list[list[tuple[Path, sli
 
 
 def band_masks(analysis: Analysis) -> Floats:
-    """(masks, cepstra, cepstra): matrices that flatten a few neighbouring filters, so that no band is relied on."""
+    """(masks, cepstra, cepstra): matrices that flatten a few neighbouring filters, so that no band is relied on.
+
+    Half of them do nothing.
+    """
     analyse = cosines(analysis)
     rebuild = np.linalg.pinv(analyse)
-    widest = max(1, analysis.filters // 5)
-    bands = [slice(low, low + size) for size in range(widest + 1) for low in range(analysis.filters - size + 1)]
-    return np.array([np.eye(analysis.cepstra) - rebuild[:, band] @ analyse[band] for band in bands], np.float32)
+    widest = max(1, analysis.filters // 6)
+    bands = [slice(low, low + size) for size in range(1, widest + 1) for low in range(analysis.filters - size + 1)]
+    masks = [np.eye(analysis.cepstra) - rebuild[:, band] @ analyse[band] for band in bands]
+    return np.array(masks + [np.eye(analysis.cepstra)] * len(masks), np.float32)
 
 
 def _shapes(shape: Perceptron, classes: int, cepstra: int) -> list[tuple[int, ...]]:
     width, layers = shape.width, shape.layers
-    network = (
-        (len(TAPS) * cepstra, width),
-        (layers - 1, width, width),
-        (layers, width),
-        (layers - 1, _REMEMBERED, width),
-    )
+    network = (len(TAPS) * cepstra, width), (layers - 1, width, width), (layers, width)
     return [*network, (width, shape.stride * shape.outputs), (shape.outputs, classes), (classes,)]
 
 
@@ -233,27 +188,6 @@ def _where_active(error: Floats, own: Floats, totals: Floats) -> Floats:
             passed[frame, i] = error[frame, i] * np.float32(own[frame, i] > 0)
             totals[i] += passed[frame, i]
     return passed
-
-
-@vector_kernel
-def _forget(sums_error: Floats, units: Floats, memory: Floats, runs: Ints, error: Floats, slopes: Floats) -> None:
-    """`recall` backwards: add its gradient to the units' `error`, and fill `slopes` with the memory's."""
-    slopes[:] = 0
-    for step in range(len(units)):
-        for tap in range(len(memory)):
-            other = step + tap - len(memory) // 2
-            if 0 <= other < len(units) and runs[other] == runs[step]:
-                own, weights, heard, back, totals = (
-                    sums_error[step],
-                    memory[tap],
-                    units[other],
-                    error[other],
-                    slopes[tap],
-                )
-                for i in range(len(own)):
-                    back[i] += weights[i] * own[i]
-                for i in range(len(own)):
-                    totals[i] += heard[i] * own[i]
 
 
 @vector_kernel

@@ -129,9 +129,10 @@ class Stages:
         rounds = len(draws)
 
         def learn(done: int) -> Learner:
-            parts = (Speech.of(Speech.read(shard).pieces()[part], len(learner.spread)) for shard, part in draws[done])
-            pieces = [piece for part in parts for piece in part.pieces()]
-            learner.learn(pieces, tying, (done / rounds, (done + 1) / rounds), masks, np.random.default_rng(done))
+            width = len(learner.spread)
+            parts = (Speech.of(Speech.read(shard).pieces()[part], width) for shard, part in draws[done])
+            speech = Speech.of([piece for part in parts for piece in part.pieces()], width)
+            learner.learn(speech, tying, (done / rounds, (done + 1) / rounds), masks, np.random.default_rng(done))
             return learner
 
         with self.shop.stage("Training the bottleneck", passes=1 + rounds) as stage:

@@ -134,11 +134,7 @@ def build(stages: Stages) -> tuple[Parameters, Shards]:
         if neutral_voice := stages.neutral_voice(front_end):
             cepstra[warped(BASE)] = material.cepstra("warped", audio, front_end, neutral_voice, jitter / 2)
     views = cepstra
-    lessons = [shard for shards in zip(*views.values(), strict=True) for shard in shards]
-    if recipe.bottleneck.epochs and (copies := recipe.bottleneck.copies):
-        with shop.stage("Altering the speech", passes=2):
-            lessons = material.studio_copies(aligned, front_end, copies, recipe.augmentation.telephone)
-    if bottleneck := stages.bottleneck(lessons):
+    if bottleneck := stages.bottleneck([shard for shards in zip(*views.values(), strict=True) for shard in shards]):
         with shop.stage("Applying the bottleneck", passes=len(views)):
             views = {name: material.through(f"{name} features", bottleneck, shards) for name, shards in views.items()}
         front_end = replace(front_end, bottleneck=bottleneck)

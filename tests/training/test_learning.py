@@ -17,7 +17,7 @@ from engine.training.material import Material
 from engine.training.mixtures import fit_mixture, joined
 from engine.training.mmi import Contest, Mmi, extended_baum_welch
 from engine.training.passes import Size
-from engine.training.perceptron import UNJUDGED, Learner, Perceptron, draws_of, layers_of, orthogonal
+from engine.training.perceptron import Learner, Perceptron, draws_of, orthogonal
 from engine.training.recipe import Units
 from engine.training.trainer import durations
 from engine.training.units import take_inventory
@@ -52,16 +52,15 @@ def test_the_perceptrons_gradient_agrees_with_finite_differences(stride):
     learner = Learner.start(Perceptron(1, 8, 3, 4, stride), 5, np.ones(2, np.float32))
     learner.weights[:] += 0.1 * rng.standard_normal(len(learner.weights))
     inputs, states = rng.standard_normal((32, 2 * len(TAPS)), np.float32), rng.integers(5, size=32 * stride)
-    states[::3], runs = UNJUDGED, np.repeat([0, 1, 2], [20, 1, 11])
-    slopes, judged = np.empty_like(learner.weights), np.flatnonzero(states != UNJUDGED)
+    slopes = np.empty_like(learner.weights)
 
     def loss(weights):
         network, classifier, priors = learner.parts(weights)
-        logits = (layers_of(network, inputs, runs)[-1].passed @ network.exit).reshape(-1, 4) @ classifier + priors
-        return np.mean(logsumexp(logits[judged], axis=1) - logits[judged, states[judged]])
+        logits = (network.layers(inputs)[-1][0] @ network.exit).reshape(-1, 4) @ classifier + priors
+        return np.mean(logsumexp(logits, axis=1) - logits[np.arange(len(states)), states])
 
     weights = learner.weights.astype(np.float64)
-    assert learner.gradient(inputs, runs, states, slopes) == pytest.approx(loss(weights), rel=1e-3)
+    assert learner.gradient(inputs, states, slopes) == pytest.approx(loss(weights), rel=1e-3)
     measured = [(loss(weights + nudge) - loss(weights - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(len(weights))]
     assert slopes == pytest.approx(measured, abs=1e-3)
 

@@ -46,13 +46,6 @@ def test_the_whole_path_hears_new_voices_by_every_routing(everything):
         assert share_right(model, ENGLISH_DIGITS, routing=routing) > 0.8
 
 
-def test_a_bottleneck_that_heard_only_the_studio_serves_clean_speech(digits, tmp_path):
-    stages, settings = set(), {"bottleneck": EVERYTHING["bottleneck"] | {"copies": 3, "epochs": 2, "stride": 2}}
-    model, _ = trained(digits, tmp_path, settings, progress=lambda stage, *_: stages.add(stage))
-    assert "Altering the speech" in stages
-    assert share_right(model, ENGLISH_DIGITS) > 0.8
-
-
 def test_progress_has_about_a_dozen_stages_that_only_advance(everything):
     stages = {}
     for stage, done, total in everything[2]:

@@ -11,7 +11,7 @@ from engine.acoustics.gaussians import Gaussians
 from engine.acoustics.hmms import Hmms
 from engine.acoustics.outputs import Outputs
 from engine.acoustics.statistics import Statistics
-from engine.acoustics.tying import Tying, classes_of
+from engine.acoustics.tying import Tying
 from engine.acoustics.variant import Variant
 from engine.adaptation.aids import Aids
 from engine.adaptation.map import map_adapt
@@ -32,7 +32,7 @@ from engine.search.graph import Pace, Weights
 from engine.search.viterbi import Beam
 from engine.training import passes
 from engine.training.material import Material
-from engine.training.network.examples import Examples, discounts_of, examples_of, state_counts
+from engine.training.network.examples import Examples, Studio, classes_of, discounts_of, shares_of, state_counts
 from engine.training.projection import lda
 from engine.training.recipe import Recipe
 from engine.training.shards import Piece, Speech, Waveforms
@@ -72,8 +72,10 @@ def build_network(recipe: Recipe, material: Material, aligner: Model, start: Mod
     aligned = shop.shards("Aligning", partial(align, aligner, texts), material.audio)
     if not any(len(Waveforms.read(shard).rows) for shard in aligned):
         raise CorpusError(NOTHING_ALIGNS)
+    shares = shares_of(material.seconds, [utterance.speaker for utterance in material.utterances], texts)
+    studio = Studio(material.analysis, tying, shares, material.noises())
     orders = [(shard, copy) for copy in range(recipe.network.copies) for shard in aligned]
-    examples = shop.shards("Altering the speech", partial(examples_of, material.studio(), tying), orders)
+    examples = shop.shards("Altering the speech", studio.examples, orders)
     trained = shop.keep("network", Trained, partial(teach, shop, recipe.network, tying, examples, start))
     parameters = assemble(recipe, material, aligner, trained, aligned, examples)
     decoding = recipe.decoding or (start.parameters.decoding if start else DECODING)
