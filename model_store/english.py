@@ -1,5 +1,6 @@
 """The English lexicon that ships with the models."""
 
+import math
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from engine.language.lexicon import Lexicon
 
 FOLDER = Path(__file__).with_suffix("")
 DICTIONARY = FOLDER / "dictionary.tsv"
+COMMON = FOLDER / "common.tsv"
 LETTER_TO_SOUND = FOLDER / "letter_to_sound.safetensors"
 _PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
 
@@ -18,7 +20,15 @@ _PHONES = "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY
 def english_lexicon() -> Lexicon:
     """CMUdict without stress, and guesses for the words that it lacks."""
     dictionary = SortedDictionary(DICTIONARY.read_text("ascii"))
-    return Lexicon(tuple(_PHONES.split()), dictionary, english=True, guess=Guesser(dictionary, _letter_to_sound))
+    guess = Guesser(dictionary, _letter_to_sound)
+    return Lexicon(tuple(_PHONES.split()), dictionary, english=True, guess=guess, common=_common)
+
+
+@cache
+def _common() -> dict[str, float]:
+    counts = {word: int(count) for word, count in map(str.split, COMMON.read_text("ascii").splitlines())}
+    total = sum(counts.values())
+    return {word: math.log(count / total) for word, count in counts.items()}
 
 
 @cache

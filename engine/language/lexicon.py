@@ -28,6 +28,7 @@ class Lexicon:
     english: bool = False  # whether numerals and short forms are read as English words
     guess: Callable[[str], tuple[Pronunciation, ...]] | None = None
     given: Entries = field(default_factory=dict)  # a user's own words, which come before `entries`
+    common: Callable[[], Mapping[str, float]] = dict  # the commonest words in order, with the log of each one's share
 
     @classmethod
     def from_entries(cls, entries: Mapping[str, Iterable[Sequence[str]]], *, english: bool = False) -> Self:

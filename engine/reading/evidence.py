@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
 
 from engine.acoustics.tying import SILENCE, Tying
 from engine.arrays import Floats, Ints
 from engine.reading.following import Step
 from engine.reading.other import OTHER, OTHER_WORD, OtherScorer, with_other
 from engine.reading.rivals import NOTHING, best_fits, near_misses
+from engine.reading.suspects import Suspects
 from engine.search.decode import unit_starts, word_starts
 from engine.search.lattice import StatePath
 
@@ -79,35 +82,49 @@ class Stretch:
         self._tying, self._phones = with_other(parameters.hmms.tying), len(parameters.hmms.tying.units) - 1
         self._scores = scorer.score(features[attempt.window], np.arange(self._tying.size))
 
-    def evidence(self) -> Floats:
-        """`rule.EVIDENCE` but for the last three, for the pronunciation that fits best."""
+    def evidence(self, suspects: Suspects) -> Floats:
+        """`rule.EVIDENCE` but for the last four, for the pronunciation that fits best."""
         attempt, ways = self._attempt, self._rows(self._attempt.step.ways)
         fits = self._odds(ways)
         own, way = fits.max(), ways[fits.argmax()]
         way = way[way != NOTHING]
         other, *absent = self._odds(self._rows([OTHER_WORD, (), (self._tying.units[SILENCE],)])) - own
-        gains = np.arcsinh(np.clip([*self._rivalry(way, fits), other, max(absent)], -_CLIP, _CLIP))
+        gains = np.arcsinh(
+            np.clip([*self._rivalry(way, fits), other, max(absent), *self._suspicion(suspects, own)], -_CLIP, _CLIP)
+        )
         best = self._scores[attempt.start - attempt.window.start :][: len(attempt.fits)].max(axis=1)
         shortfalls = np.add.reduceat(best - attempt.fits, attempt.phones) / np.diff([*attempt.phones, len(best)])
         worst = np.log(0.01 + self._scale * max(shortfalls.max(), 0))
         pace = np.log(min(len(best) / self._tying.lengths[way].sum(), 10))
-        return np.array([1, *gains, worst, attempt.replaced, attempt.trailed, pace, np.log(min(len(way), 10))])
+        flags = attempt.replaced, bool(attempt.step.suspect), attempt.trailed
+        return np.array([1, *gains, worst, *flags, pace, np.log(min(len(way), 10))])
 
     def _rivalry(self, way: Ints, fits: Floats) -> tuple[float, ...]:
         """The gains of its near misses over `way`. Those that are among the word's own `fits` are no misses."""
         if len(way) > _MOST_PHONES:
-            return 0, 0, 0, 0, 0, 0
+            return (0,) * 7
         odds = self._odds(near_misses(way, self._phones)).reshape(-1, self._phones + 1)
         odds = np.where(np.isin(odds, fits), -_CLIP, np.maximum(odds - fits.max(), -_CLIP))
         changed = np.logaddexp.reduce(odds[1::2, 1:], axis=None) - np.log(self._phones / 2)
         dropped, added, everywhere = odds[1::2, 0].max(), odds[::2].max(), odds[1::2].max(axis=1).mean()
-        return tuple(map(float, (changed, dropped, added, odds[-1].max(), odds.max(initial=0), everywhere)))
+        ends = odds[:2].max(), odds[-1].max()
+        return tuple(map(float, (changed, dropped, added, *ends, odds.max(initial=0), everywhere)))
+
+    def _suspicion(self, suspects: Suspects, own: float) -> tuple[float, float]:
+        """The best gain of any of them, and of one that is more than a phone away, where a rare word's is less."""
+        ways = self._attempt.step.ways
+        if not (others := [way for way in suspects if way not in ways]):
+            return 0, 0
+        gains = self._odds(self._rows(others)) - own
+        far = cdist(others, ways, scorer=Levenshtein.distance, score_cutoff=1).min(axis=1) > 1
+        return gains.max(), (gains + 0.3 * np.array([suspects[way] for way in others]) + 1)[far].max(initial=-_CLIP)
 
     def heard(self, guess: Sequence[str]) -> list[str]:
-        """The phones that fit best: the word's own or those of `guess`, bettered by one edit at a time."""
+        """The phones that fit best: the word's own, a suspect's or `guess`, bettered by one edit at a time."""
         if len(guess) > _MOST_PHONES:
             return list(guess)
-        rows = self._rows([guess, *(way for way in self._attempt.step.ways if len(way) <= _MOST_PHONES)])
+        step = self._attempt.step
+        rows = self._rows([guess, *(way for way in (*step.ways, step.suspect) if 0 < len(way) <= _MOST_PHONES)])
         best = -np.inf
         for _ in range(_MOST_EDITS + 1):
             odds = self._odds(rows) - _PHONE_COST * (rows != NOTHING).sum(axis=1)

@@ -1,6 +1,7 @@
 """The ways through a passage that a reader may take, as one graph for the one search."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from engine.model import Model
 from engine.reading.other import OTHER_WORD, OtherScorer, with_other
 from engine.reading.passage import Passage
 from engine.reading.rule import rule_for
+from engine.reading.suspects import Suspects
 from engine.search.decode import CHUNK
 from engine.search.graph import SearchGraph, Weights, compile_graph
 from engine.search.viterbi import Beam, Search
@@ -35,6 +37,7 @@ class Step(NamedTuple):
     place: int  # the index of the printed word; for extra speech, of the one that it comes before
     ways: tuple[Pronunciation, ...]  # how it ought to sound: none for extra speech
     completes: bool  # whether the printed word ends with it
+    suspect: Pronunciation = ()  # the common word that is said in its stead, or as the extra speech
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ class Follower:
                 self.place = last.place + last.completes
 
 
-def course_through(passage: Passage, model: Model) -> Course:
+def course_through(passage: Passage, model: Model, suspects: Mapping[int, Suspects] = {}) -> Course:
     """State i is reached when word i is next. From there a silent arc picks the word that is really tried.
 
     Near moves have arcs of their own and far ones share a hub, so the graph grows as the passage does.
@@ -92,10 +95,15 @@ def course_through(passage: Passage, model: Model) -> Course:
         said = [passage.pronunciations[each] for readings in word.tokens for each in readings[0]]
         whole = said[0] if len(said) == 1 else (tuple(phone for ways in said for phone in ways[0]),)
         builder.arc(due[place], due[place + 1], label(Step(place, whole, True), (OTHER_WORD,)), -SWAP)
+        for way, share in suspects.get(place, {}).items():
+            if way not in whole:
+                builder.arc(due[place], due[place + 1], label(Step(place, whole, True, way), (way,)), -_swapping(share))
     openings = [place for place, word in enumerate(passage.words) if word.opens]
     extra = rule_for(model).extra
     for place, state in enumerate(due):
         builder.arc(state, state, label(Step(place, (), False), (OTHER_WORD,)), -extra)
+        for way, share in {**suspects.get(place - 1, {}), **suspects.get(place, {})}.items():
+            builder.arc(state, state, label(Step(place, (), False, way), (way,)), -_putting_in(share))
         builder.arc(state, hub)
         costs = {openings[max(bisect_left(openings, place) - 1, 0)]: RESTART}
         costs |= {place + move: cost for move, cost in MOVES.items() if 0 <= place + move < count}
@@ -107,3 +115,13 @@ def course_through(passage: Passage, model: Model) -> Course:
     tying = with_other(model.parameters.hmms.tying)
     graph = compile_graph(words, spellings, tying, Weights(language=odds, pause_penalty=PAUSE * odds))
     return Course(graph, tuple(steps[name] for name in graph.words), Beam(BEAM * odds, most_active=1000, lattice=0.0))
+
+
+def _swapping(share: float) -> float:
+    """The cost of saying a word with this log share of all speech in place of the printed one."""
+    return 3.5 - 0.5 * share
+
+
+def _putting_in(share: float) -> float:
+    """Or before it. That costs more than going back a word, so a word said twice is a repeat."""
+    return max(1.5 - 0.4 * share, MOVES[-1] + 0.1)

@@ -67,7 +67,7 @@ def mark_reading(hearing: Hearing, passage: Passage, duration: Seconds) -> Readi
         for at, word in enumerate(passage.words)
     ]
     others = _extras(performance, {each for tries in counted.values() for each in tries})
-    apart = (extra for extra in others if not _join(extra, words))
+    apart = (extra for extra, stray in others if not (stray and _join(extra, words)))
     extras = tuple(extra for extra in apart if not _stand_in(extra, words, counted, guessed, rule))
     correct = sum(word.mark in ("read", "repeated", "unsure") for word in words)
     place = at_words[-1].place + 1 if at_words else 0
@@ -98,20 +98,19 @@ def _mark(word: Printed, tries: list[Try], performance: Performance, rule: Rule,
     return MarkedWord(word.text, word.span, mark, best.start, best.end, confidence, heard)
 
 
-def _extras(performance: Performance, counted: set[Try]) -> Iterator[Extra]:
-    """A false start is among them."""
+def _extras(performance: Performance, counted: set[Try]) -> Iterator[tuple[Extra, bool]]:
+    """A false start is among them. With each is whether it is a stray sound: short, and no word of its own."""
     due = 0
     for each in performance.tries:
         if each in counted:
             due = each.place + 1
         elif heard := performance.heard(each):
-            yield Extra(due, each.start, each.end, heard)
+            stray = len(heard.split()) <= _STRAY_PHONES and not all(part.step.suspect for part in each.parts)
+            yield Extra(due, each.start, each.end, heard), stray
 
 
 def _join(extra: Extra, words: list[MarkedWord]) -> bool:
     """Make a stray sound part of a misread word that it touches, as the F is of "fish" for "wish"."""
-    if len(extra.heard.split()) > _STRAY_PHONES:
-        return False
     for at in range(max(extra.before - 1, 0), min(extra.before + 1, len(words))):
         match words[at]:
             case MarkedWord(mark="misread", start=extra.end) as word:

@@ -15,19 +15,24 @@ EVIDENCE = (
     "changed",  # how much better the word fits with one phone changed, summed over the ways to do that
     "dropped",  # or with one dropped
     "added",  # or added
+    "opening",  # or changed, dropped or added at its start
     "ending",  # or added at its end
     "slip",  # the best of all those, if it is any better
     "everywhere",  # the mean over its phones of the best change: an accent helps at all of them, a slip at one
     "other",  # how much better any speech at all fits
     "absent",  # or no word at all
+    "common",  # or the best of the common words heard there
+    "unlike",  # or of those that are more than a phone away
     "worst",  # how far its worst phone falls below the best states
     "replaced",  # whether the search took other speech for it
+    "suspected",  # or one of those common words
     "trailed",  # whether other speech follows with no pause, as an ending would
     "pace",
     "length",
     "suffixed",  # whether other speech follows with no pause, and sounds like one of the usual endings
     "usual",  # `changed` at the reader's other words: what is usual for them is an accent, and no slip
     "clarity",  # the mean of `worst` at the reader's other words
+    "habit",  # the mean there of `common`, where it is a gain
 )
 _FOLDER = Path(__file__).with_name("rules")
 

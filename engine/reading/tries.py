@@ -11,13 +11,15 @@ from engine.arrays import Floats, Seconds
 from engine.frontend.spectrum import FRAMES_PER_SECOND
 from engine.hearing import Hearing
 from engine.reading.evidence import Attempt, Stretch, attempts_of
-from engine.reading.following import course_through
+from engine.reading.following import Course, course_through
 from engine.reading.other import OtherScorer, with_other
 from engine.reading.passage import Passage
 from engine.reading.rule import EVIDENCE, rule_for
+from engine.reading.suspects import suspects_of
 from engine.search.decode import decode, unit_starts
+from engine.search.lattice import Lattice
 
-_TYPICAL = {"changed": -1.5, "worst": -2.0}  # the evidence on a word that is read rightly
+_TYPICAL = {"changed": -1.5, "worst": -2.0, "common": 0.0}  # the evidence on a word that is read rightly
 _ENDINGS = {"S", "Z", "T", "D", "IH Z", "AH Z", "IH D", "AH D", "IH NG", "ER", "L IY"}
 _LONGEST_ENDING = 60  # frames
 
@@ -47,7 +49,10 @@ class Try:
 
 
 class Performance:
-    """One recording followed through a passage, by the group of its route that fits best."""
+    """One recording followed through a passage, by the group of its route that fits best.
+
+    It is followed twice: the first time shows where in the passage each of the common words heard would belong.
+    """
 
     def __init__(self, hearing: Hearing, passage: Passage) -> None:
         model, course = hearing.model, course_through(passage, hearing.model)
@@ -61,8 +66,13 @@ class Performance:
         group = max(lattices, key=lambda group: lattices[group].score, default=hearing.choice.groups[0])
         self._hearing, self._scorer, self.route = hearing, scorers[group], hearing.route(group)
         self._phones: dict[Attempt, list[str]] = {}
-        tying = with_other(model.parameters.hmms.tying)
-        self.tries = list(self._tries(attempts_of(lattices[group].best, course.steps, tying))) if lattices else []
+        attempts = self._attempts(course, lattices.get(group))
+        starts = [(each.start, each.step.place) for each in attempts if each.step.ways]
+        self._suspects = suspects_of(model, hearing.scorers[group], hearing.features, starts)
+        if self._suspects:
+            course = course_through(passage, model, self._suspects)
+            attempts = self._attempts(course, decode(course.graph, self._scorer, hearing.features, course.beam))
+        self.tries = list(self._tries(attempts))
 
     def heard(self, attempt: Try) -> str:
         """Its phones, with spaces between."""
@@ -70,15 +80,21 @@ class Performance:
             self._phones[part] = self._stretch(part).heard(self._guess(part))
         return " ".join(phone for part in attempt.parts for phone in self._phones[part])
 
-    def _tries(self, attempts: Iterator[Attempt]) -> Iterator[Try]:
+    def _attempts(self, course: Course, lattice: Lattice | None) -> list[Attempt]:
+        tying = with_other(self._hearing.model.parameters.hmms.tying)
+        return list(attempts_of(lattice.best, course.steps, tying)) if lattice else []
+
+    def _tries(self, attempts: list[Attempt]) -> Iterator[Try]:
         runs = [tuple(run) for _, run in groupby(attempts, lambda attempt: (attempt.turn, bool(attempt.step.ways)))]
         following = {before[-1]: parts for before, parts in pairwise(runs)}
         words = (part for parts in runs for part in parts if part.step.ways)
-        rows = _with_usual(
-            [np.append(self._stretch(part).evidence(), self._is_ending(following.get(part), part)) for part in words]
-        )
+        rows = _with_usual([self._evidence(part, following.get(part)) for part in words])
         for parts in runs:
             yield Try(parts, np.array([next(rows) for part in parts if part.step.ways]))
+
+    def _evidence(self, word: Attempt, following: tuple[Attempt, ...] | None) -> Floats:
+        own = self._stretch(word).evidence(self._suspects.get(word.step.place, {}))
+        return np.append(own, self._is_ending(following, word))
 
     def _is_ending(self, parts: tuple[Attempt, ...] | None, word: Attempt) -> bool:
         if not parts or parts[0].step.ways or parts[0].start > word.end or parts[-1].end > word.end + _LONGEST_ENDING:
@@ -97,7 +113,8 @@ class Performance:
 
 
 def _with_usual(rows: list[Floats]) -> Iterator[Floats]:
-    """`usual` stops at 0, so that a reader who gets most words wrong is not excused by that."""
-    changed, worst = (np.append([row[EVIDENCE.index(name)] for row in rows], value) for name, value in _TYPICAL.items())
+    """`usual` and `habit` have ceilings, so that a reader who gets most words wrong is not excused by that."""
+    columns = [np.append([row[EVIDENCE.index(name)] for row in rows], value) for name, value in _TYPICAL.items()]
     for at, row in enumerate(rows):
-        yield np.append(row, [min(np.median(np.delete(changed, at)), 0), np.delete(worst, at).mean()])
+        changed, worst, common = (np.delete(column, at) for column in columns)
+        yield np.append(row, [min(np.median(changed), 0), worst.mean(), min(common.clip(min=0).mean(), 1)])
