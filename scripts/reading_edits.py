@@ -2,6 +2,7 @@
 
 python -m scripts.reading_edits MODEL [--split dev]
 python -m scripts.reading_edits MODEL --fit      first fits, on `dev`, the rule for all models of its kind
+python -m scripts.reading_edits MODEL --plain    as if the language's common words were not known
 """
 
 from argparse import ArgumentParser
@@ -222,8 +223,12 @@ if __name__ == "__main__":
     parser.add_argument("model", help="a name or a folder")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--fit", action="store_true", help="the stored rule's `handicap` and `extra` are kept")
+    parser.add_argument("--plain", action="store_true")
     arguments = parser.parse_args()
     loaded, name = Recognizer.load().with_model(arguments.model)
+    chosen = loaded.models[name]
+    if arguments.plain:
+        chosen = replace(chosen, lexicon=replace(chosen.lexicon, common=dict))
     if arguments.fit:
-        store_rule(loaded.models[name], fit_rule(loaded.models[name]))
-    report(loaded.models[name], arguments.split)
+        store_rule(chosen, fit_rule(chosen))
+    report(chosen, arguments.split)

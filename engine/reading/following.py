@@ -1,8 +1,9 @@
 """The ways through a passage that a reader may take, as one graph for the one search."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from engine.acoustics.gaussians import Scorer
@@ -11,7 +12,7 @@ from engine.language.graph import GraphBuilder
 from engine.language.lexicon import Pronunciation
 from engine.model import Model
 from engine.reading.other import OTHER_WORD, OtherScorer, with_other
-from engine.reading.passage import Passage
+from engine.reading.passage import Passage, Printed
 from engine.reading.rule import rule_for
 from engine.reading.suspects import Suspects
 from engine.search.decode import CHUNK
@@ -65,10 +66,13 @@ class Follower:
                 self.place = last.place + last.completes
 
 
-def course_through(passage: Passage, model: Model, suspects: Mapping[int, Suspects] = {}) -> Course:
+def course_through(
+    passage: Passage, model: Model, suspects: Mapping[int, Suspects] = {}, route: Sequence[int] = ()
+) -> Course:
     """State i is reached when word i is next. From there a silent arc picks the word that is really tried.
 
-    Near moves have arcs of their own and far ones share a hub, so the graph grows as the passage does.
+    Near moves have arcs of their own and far ones share a hub, so the graph grows as the passage does. With the
+    `route` of the places that were tried, its own far moves are the only ones, which makes room for the `suspects`.
     """
     builder, count = GraphBuilder(), len(passage.words)
     due = [0, *(builder.state() for _ in range(count))]
@@ -91,7 +95,8 @@ def course_through(passage: Passage, model: Model, suspects: Mapping[int, Suspec
             for at, readings in enumerate(word.tokens, 1)
         ]
         builder.say(tried[place], due[place + 1], tokens)
-        builder.say(hub, due[place + 1], tokens, -LEAP if word.opens else -WILD_LEAP)
+        if not route:
+            builder.say(hub, due[place + 1], tokens, -_leaping(word))
         said = [passage.pronunciations[each] for readings in word.tokens for each in readings[0]]
         whole = said[0] if len(said) == 1 else (tuple(phone for ways in said for phone in ways[0]),)
         builder.arc(due[place], due[place + 1], label(Step(place, whole, True), (OTHER_WORD,)), -SWAP)
@@ -103,12 +108,15 @@ def course_through(passage: Passage, model: Model, suspects: Mapping[int, Suspec
     for place, state in enumerate(due):
         builder.arc(state, state, label(Step(place, (), False), (OTHER_WORD,)), -extra)
         for way, share in {**suspects.get(place - 1, {}), **suspects.get(place, {})}.items():
-            builder.arc(state, state, label(Step(place, (), False, way), (way,)), -_putting_in(share))
-        builder.arc(state, hub)
+            builder.arc(state, state, label(Step(place, (), False, way), (way,)), -_putting_in(share, extra))
+        if not route:
+            builder.arc(state, hub)
         costs = {openings[max(bisect_left(openings, place) - 1, 0)]: RESTART}
         costs |= {place + move: cost for move, cost in MOVES.items() if 0 <= place + move < count}
         for chosen, cost in costs.items():
             builder.arc(state, tried[chosen], weight=-cost)
+    for last, place in pairwise([-1, *route]):
+        builder.arc(due[last + 1], tried[place], weight=-_leaping(passage.words[place]))
 
     words = builder.build(dict.fromkeys(due, -STOP) | {due[-1]: 0.0})
     odds = 1 / model.parameters.decoding.scale
@@ -117,11 +125,15 @@ def course_through(passage: Passage, model: Model, suspects: Mapping[int, Suspec
     return Course(graph, tuple(steps[name] for name in graph.words), Beam(BEAM * odds, most_active=1000, lattice=0.0))
 
 
+def _leaping(word: Printed) -> float:
+    return LEAP if word.opens else WILD_LEAP
+
+
 def _swapping(share: float) -> float:
     """The cost of saying a word with this log share of all speech in place of the printed one."""
     return 3.5 - 0.5 * share
 
 
-def _putting_in(share: float) -> float:
+def _putting_in(share: float, extra: float) -> float:
     """Or before it. That costs more than going back a word, so a word said twice is a repeat."""
-    return max(1.5 - 0.4 * share, MOVES[-1] + 0.1)
+    return max(extra + 1 - 0.4 * share, MOVES[-1] + 0.1)

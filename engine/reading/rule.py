@@ -53,7 +53,10 @@ class Rule:
 
 
 def rule_for(model: Model) -> Rule:
-    """The evidence is in log odds, so one rule serves all networks, and another all Gaussian mixtures."""
+    """The evidence is in log odds, so one rule serves all networks, and another all Gaussian mixtures.
+
+    Each has a plain twin, for a language whose common words are not known.
+    """
     return _read(_path(model))
 
 
@@ -63,7 +66,8 @@ def store_rule(model: Model, rule: Rule) -> None:
 
 
 def _path(model: Model) -> Path:
-    return _FOLDER / ("network.json" if model.parameters.hmms.outputs else "mixtures.json")
+    kind = "network" if model.parameters.hmms.outputs else "mixtures"
+    return _FOLDER / f"{kind}{'' if model.lexicon.common() else '-plain'}.json"
 
 
 @cache

@@ -19,10 +19,11 @@ type Suspects = Mapping[Pronunciation, float]
 """Each with the log of its word's share of all speech."""
 
 _MOST, _LEAST_CHANCE = 8, 0.01  # of the words heard at a place
-_COMMONEST = 8  # suspected everywhere, since they are too short to be heard reliably
+_COMMONEST = 3  # suspected everywhere, since they are too short to be heard reliably
 _OVERRUN = 4  # frames by which a word may end in the next one's stretch
 # In log odds.
-_LANGUAGE, _PAUSE, _BEAM, _LATTICE = 0.6, 0.1, 10.0, 5.0
+_LANGUAGE, _PAUSE, _BEAM, _LATTICE = 0.6, 0.1, 8.0, 5.0
+_MOST_ACTIVE = 800
 
 
 def suspects_of(
@@ -30,7 +31,7 @@ def suspects_of(
 ) -> dict[int, Suspects]:
     """For each place in the passage. `starts` has the first frame and the place of each try, in order of time."""
     common, odds = model.lexicon.common(), 1 / model.parameters.decoding.scale
-    beam = Beam(_BEAM * odds, most_active=2000, lattice=_LATTICE * odds)
+    beam = Beam(_BEAM * odds, most_active=_MOST_ACTIVE, lattice=_LATTICE * odds)
     if not (starts and common and (lattice := decode(_any_words(model), scorer, features, beam))):
         return {}
     (frames, places), ending = np.transpose(starts), lattice.word != NO_WORD

@@ -70,7 +70,7 @@ class Performance:
         starts = [(each.start, each.step.place) for each in attempts if each.step.ways]
         self._suspects = suspects_of(model, hearing.scorers[group], hearing.features, starts)
         if self._suspects:
-            course = course_through(passage, model, self._suspects)
+            course = course_through(passage, model, self._suspects, [place for _, place in starts])
             attempts = self._attempts(course, decode(course.graph, self._scorer, hearing.features, course.beam))
         self.tries = list(self._tries(attempts))
 
