@@ -39,7 +39,7 @@ SHARES = SWAPS | {"added": 1 / 3, "removed": 1 / 3}
 """What each kind counts for among all edits."""
 WRONG = ("misread", "skipped", "unread")
 RIDGE = 1e-4
-FLAGGED, DOUBTED = 0.03, 0.06
+FLAGGED, DOUBTED = 0.025, 0.06
 """The shares of `dev`'s untouched words that a fitted rule calls wrong, and wrong or `unsure`."""
 
 

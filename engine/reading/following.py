@@ -12,7 +12,7 @@ from engine.language.graph import GraphBuilder
 from engine.language.lexicon import Pronunciation
 from engine.model import Model
 from engine.reading.other import OTHER_WORD, OtherScorer, with_other
-from engine.reading.passage import Passage, Printed
+from engine.reading.passage import Passage
 from engine.reading.rule import rule_for
 from engine.reading.suspects import Suspects
 from engine.search.decode import CHUNK
@@ -72,11 +72,12 @@ def course_through(
     """State i is reached when word i is next. From there a silent arc picks the word that is really tried.
 
     Near moves have arcs of their own and far ones share a hub, so the graph grows as the passage does. With the
-    `route` of the places that were tried, its own far moves are the only ones, which makes room for the `suspects`.
+    `route` of the places that were tried, the hub leads only where that leapt to, which makes room for the `suspects`.
     """
     builder, count = GraphBuilder(), len(passage.words)
     due = [0, *(builder.state() for _ in range(count))]
     tried, hub = [builder.state() for _ in range(count)], builder.state()
+    landings = {place for last, place in pairwise([-1, *route]) if place - last - 1 not in MOVES}
     steps: dict[str, Step] = {}
     spellings: dict[str, tuple[Pronunciation, ...]] = {}
 
@@ -96,7 +97,9 @@ def course_through(
         ]
         builder.say(tried[place], due[place + 1], tokens)
         if not route:
-            builder.say(hub, due[place + 1], tokens, -_leaping(word))
+            builder.say(hub, due[place + 1], tokens, -LEAP if word.opens else -WILD_LEAP)
+        elif place in landings:  # at its full cost, the crowd of suspects would push it off the beam
+            builder.say(hub, due[place + 1], tokens, -RESTART)
         said = [passage.pronunciations[each] for readings in word.tokens for each in readings[0]]
         whole = said[0] if len(said) == 1 else (tuple(phone for ways in said for phone in ways[0]),)
         builder.arc(due[place], due[place + 1], label(Step(place, whole, True), (OTHER_WORD,)), -SWAP)
@@ -109,24 +112,17 @@ def course_through(
         builder.arc(state, state, label(Step(place, (), False), (OTHER_WORD,)), -extra)
         for way, share in {**suspects.get(place - 1, {}), **suspects.get(place, {})}.items():
             builder.arc(state, state, label(Step(place, (), False, way), (way,)), -_putting_in(share, extra))
-        if not route:
-            builder.arc(state, hub)
+        builder.arc(state, hub)
         costs = {openings[max(bisect_left(openings, place) - 1, 0)]: RESTART}
         costs |= {place + move: cost for move, cost in MOVES.items() if 0 <= place + move < count}
         for chosen, cost in costs.items():
             builder.arc(state, tried[chosen], weight=-cost)
-    for last, place in pairwise([-1, *route]):
-        builder.arc(due[last + 1], tried[place], weight=-_leaping(passage.words[place]))
 
     words = builder.build(dict.fromkeys(due, -STOP) | {due[-1]: 0.0})
     odds = 1 / model.parameters.decoding.scale
     tying = with_other(model.parameters.hmms.tying)
     graph = compile_graph(words, spellings, tying, Weights(language=odds, pause_penalty=PAUSE * odds))
     return Course(graph, tuple(steps[name] for name in graph.words), Beam(BEAM * odds, most_active=1000, lattice=0.0))
-
-
-def _leaping(word: Printed) -> float:
-    return LEAP if word.opens else WILD_LEAP
 
 
 def _swapping(share: float) -> float:

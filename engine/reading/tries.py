@@ -71,7 +71,9 @@ class Performance:
         self._suspects = suspects_of(model, hearing.scorers[group], hearing.features, starts)
         if self._suspects:
             course = course_through(passage, model, self._suspects, [place for _, place in starts])
-            attempts = self._attempts(course, decode(course.graph, self._scorer, hearing.features, course.beam))
+            again = decode(course.graph, self._scorer, hearing.features, course.beam)
+            if again and again.score >= lattices[group].score:  # or else the beam lost the way
+                attempts = self._attempts(course, again)
         self.tries = list(self._tries(attempts))
 
     def heard(self, attempt: Try) -> str:

@@ -11,6 +11,7 @@ from engine.frontend.audio import Audio, read_audio
 from engine.reading.following import Follower, course_through
 from engine.reading.marking import mark_reading
 from engine.reading.passage import Passage
+from engine.reading.suspects import suspects_of
 from engine.recognizer import Recognizer
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -108,6 +109,32 @@ def test_a_word_put_in_is_extra_and_costs_its_neighbours_nothing(word, place, fi
     reading = read(BALL.replace(f"{word} ", ""), BALL, model=model)
     assert (faults(reading), [extra.before for extra in reading.extras]) == ({}, [place])
     assert reading.extras[0].heard.split()[0] == first
+
+
+def test_a_small_word_put_in_is_extra_and_no_part_of_its_neighbour():
+    reading = read(BALL.replace("has a", "has"), BALL, model=None)
+    assert (faults(reading), [(extra.before, extra.heard) for extra in reading.extras]) == ({}, [(3, "AH")])
+
+
+def test_a_word_that_ends_as_the_printed_one_is_misread_whole():
+    reading = read(BALL.replace("ball", "all"), BALL, model=None)
+    assert (faults(reading), reading.words[6].heard, reading.extras) == ({"all": "misread"}, "B AO L", ())
+
+
+def test_the_words_that_were_said_are_the_suspects_at_their_own_places():
+    hearing, _ = hear(FISH, model=None)
+    starts = [(round(100 * word.start), 10 + at) for at, word in enumerate(read(FISH, FISH, model=None).words)]
+    suspects = suspects_of(hearing.model, hearing.scorers["all"], hearing.features, starts)
+    assert [place for place, own in suspects.items() if ("F", "IH", "SH") in own] == [13]
+    assert [place for place, own in suspects.items() if ("W", "AO", "T", "ER") in own] == [18]
+
+
+@pytest.mark.parametrize("model", [None, "en-fast"])
+def test_a_language_with_no_list_of_common_words_is_marked_too(model):
+    hearing, duration = hear(BALL, model=model)
+    plain = replace(hearing.model, lexicon=replace(hearing.model.lexicon, common=dict))
+    passage = Passage.of(BALL.replace("sister", "pony"), plain.lexicon)
+    assert faults(mark_reading(replace(hearing, model=plain), passage, duration)) == {"pony": "misread"}
 
 
 @pytest.mark.parametrize(("said", "shown", "heard"), [("big", "a", "B IH G"), ("yellow", "the", "Y EH L OW")])
