@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 from engine.arrays import kernel
 from engine.frontend.bottleneck import TAPS, Bottleneck
+from engine.frontend.fourier import plan_for, transform
 from engine.frontend.neighbours import neighbourhoods
 from engine.simd import LANES, ROWS, load, log, multiply, store
 
@@ -18,6 +19,14 @@ def test_log_is_as_good_as_numpys():
     values = np.geomspace(1e-30, 1e30, 500 * LANES, dtype=np.float32).reshape(-1, LANES)
     take_logs(logs := values.copy())
     assert_allclose(logs, np.log(values, dtype=np.float64), rtol=2e-7, atol=2e-7)
+
+
+@pytest.mark.parametrize("size", [4, 8, 256, 512, 2048])
+def test_the_power_spectrum_is_numpys(size):
+    block = np.random.default_rng(0).standard_normal((size, LANES), np.float32)
+    wanted = np.abs(np.fft.rfft(block.astype(np.float64), axis=0)) ** 2
+    transform(block, plan_for(size), power := np.empty_like(wanted, np.float32, order="C"))
+    assert_allclose(power, wanted, rtol=1e-4, atol=1e-6 * size)
 
 
 def test_a_matrix_in_another_layout_is_refused_and_not_misread():

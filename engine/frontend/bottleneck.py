@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats, kernel
-from engine.frontend.neighbours import map_neighbourhoods
-from engine.simd import LANES, ROWS, from_lanes, load, multiply, new_block, store, to_lanes
+from engine.arrays import Floats, Ints, kernel
+from engine.frontend.neighbours import lay_neighbourhoods
+from engine.simd import LANES, ROWS, from_lanes, load, multiply, new_block, store
 
 TAPS = np.array([-9, -6, -4, -2, -1, 0, 1, 2, 4, 6, 9])
 """The frames that it sees, about the one in hand."""
@@ -25,7 +25,7 @@ class Bottleneck:
 
     def features(self, cepstra: Floats) -> Floats:
         """(frames, outputs) from one utterance's normalised cepstra."""
-        passes = map_neighbourhoods(lambda inputs: _forward(inputs, *self._by_rows), cepstra, TAPS, stride=self.stride)
+        passes = _forward(np.ascontiguousarray(cepstra, np.float32), self.stride, TAPS, *self._by_rows)
         return passes.reshape(-1, self.outputs)[: len(cepstra)]
 
     @property
@@ -50,12 +50,14 @@ class Bottleneck:
 
 
 @kernel
-def _forward(inputs: Floats, entry: Floats, hidden: Floats, biases: Floats, last: Floats) -> Floats:
+def _forward(
+    cepstra: Floats, stride: int, taps: Ints, entry: Floats, hidden: Floats, biases: Floats, last: Floats
+) -> Floats:
     width, outputs = len(entry), len(last)
-    terms, passed, own = new_block(inputs.shape[1]), new_block(width), new_block(max(width, outputs) + ROWS)
-    features = np.empty((len(inputs), outputs), np.float32)
-    for first in range(0, len(inputs), LANES):
-        to_lanes(inputs, first, terms, 0)
+    terms, passed, own = new_block(entry.shape[1]), new_block(width), new_block(max(width, outputs) + ROWS)
+    features, starts = np.empty((-(-len(cepstra) // stride), outputs), np.float32), np.array([0, len(cepstra)])
+    for first in range(0, len(features), LANES):
+        lay_neighbourhoods(cepstra, starts, first * stride, stride, taps, terms)
         passed[:] = 0
         for layer in range(len(biases)):
             multiply(hidden[layer - 1] if layer else entry, passed if layer else terms, own)

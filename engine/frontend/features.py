@@ -9,8 +9,9 @@ from engine.arrays import Floats, Ints, brief_kernel, kernel
 from engine.frontend.bottleneck import TAPS, Bottleneck
 from engine.frontend.cepstra import warped_cepstra
 from engine.frontend.encoder import CONTEXT, Encoder
-from engine.frontend.neighbours import map_neighbourhoods
+from engine.frontend.neighbours import lay_neighbourhoods
 from engine.frontend.spectrum import Analysis, Spectrum
+from engine.simd import LANES, ROWS, from_lanes, multiply, new_block
 
 REACH = 4
 """Frames on each side that a feature vector draws on."""
@@ -85,7 +86,22 @@ def project(cepstra: Floats, projection: Floats, starts: Ints | None = None) -> 
     """Feature vectors (frames, dimensions): each frame's neighbourhood, laid end to end, times `projection`."""
     if len(projection) == cepstra.shape[1]:  # an encoder has heard the neighbours already
         return cepstra @ projection
-    return map_neighbourhoods(lambda near: near @ projection, cepstra, _TAPS, starts)
+    if len(projection) != len(_TAPS) * cepstra.shape[1]:
+        raise ValueError(f"the projection does not take frames of {cepstra.shape[1]} terms")
+    cepstra, projection = np.ascontiguousarray(cepstra, np.float32), np.ascontiguousarray(projection, np.float32)
+    return _project(cepstra, np.array([0, len(cepstra)]) if starts is None else starts, _TAPS, projection)
+
+
+@kernel
+def _project(cepstra: Floats, starts: Ints, taps: Ints, projection: Floats) -> Floats:
+    by_rows, (size, dimensions) = projection.T.copy(), projection.shape
+    terms, own = new_block(size), new_block(dimensions + ROWS)
+    features = np.empty((len(cepstra), dimensions), np.float32)
+    for first in range(0, len(cepstra), LANES):
+        lay_neighbourhoods(cepstra, starts, first, 1, taps, terms)
+        multiply(by_rows, terms, own)
+        from_lanes(own, dimensions, features, first, 0)
+    return features
 
 
 def delta_projection(cepstra: int, terms: tuple[Term, ...] = ALL_TERMS) -> Floats:

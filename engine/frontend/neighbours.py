@@ -1,32 +1,17 @@
 """Each frame with its neighbours in time, laid end to end."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from engine.arrays import Floats, Ints, kernel
-
-_CHUNK = 1024  # frames
-
-
-def map_neighbourhoods(
-    function: Callable[[Floats], Floats], frames: Floats, taps: Ints, starts: Ints | None = None, stride: int = 1
-) -> Floats:
-    """Apply `function` to the neighbourhood of every `stride`th frame, a chunk at a time.
-
-    Where `frames` holds several utterances, `starts` (utterances + 1,) keeps them apart.
-    """
-    starts = np.array([0, len(frames)]) if starts is None else starts
-    frames = np.ascontiguousarray(frames, np.float32)
-    chosen = np.arange(0, len(frames), stride)
-    chunks = (chosen[first : first + _CHUNK] for first in range(0, max(1, len(chosen)), _CHUNK))
-    parts = [function(neighbourhoods(frames, starts, chunk, taps)) for chunk in chunks]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+from engine.simd import LANES, to_lanes
 
 
 @kernel
 def neighbourhoods(frames: Floats, starts: Ints, chosen: Ints, taps: Ints) -> Floats:
-    """(len(chosen), len(taps) · width): the frames `taps` away from each chosen one. An utterance's ends repeat."""
+    """(len(chosen), len(taps) · width): the frames `taps` away from each chosen one.
+
+    `starts` (utterances + 1,) keeps utterances apart. The ends of each repeat.
+    """
     width = frames.shape[1]
     out = np.empty((len(chosen), len(taps), width), np.float32)
     for row, centre in enumerate(chosen):
@@ -36,3 +21,10 @@ def neighbourhoods(frames: Floats, starts: Ints, chosen: Ints, taps: Ints) -> Fl
             for i in range(width):
                 out[row, tap, i] = frames[frame, i]
     return out.reshape(len(chosen), len(taps) * width)
+
+
+@kernel
+def lay_neighbourhoods(frames: Floats, starts: Ints, first: int, stride: int, taps: Ints, block: Floats) -> None:
+    """Fill `block` with the neighbourhoods of every `stride`th frame from `first`."""
+    chosen = np.arange(first, min(first + LANES * stride, len(frames)), stride)
+    to_lanes(neighbourhoods(frames, starts, chosen, taps), 0, block, 0)

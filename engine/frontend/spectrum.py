@@ -5,13 +5,13 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-import scipy.fft
 
-from engine.arrays import Floats, Hertz, Seconds, vector_kernel
+from engine.arrays import Floats, Hertz, Seconds, kernel, vector_kernel
 from engine.frontend.audio import Audio
+from engine.frontend.fourier import Plan, plan_for, transform
+from engine.simd import LANES, from_lanes, new_block, to_lanes
 
 FRAMES_PER_SECOND = 100
-_CHUNK = 512  # frames transformed at a time
 _DITHER = (np.random.default_rng(0).standard_normal(1 << 14) / 32768).astype(np.float32)
 """About one step of 16-bit audio. It is fixed, so the same audio always gives the same answer."""
 
@@ -49,25 +49,37 @@ class Spectrum:
 def spectrum_of(audio: Audio, analysis: Analysis) -> Spectrum:
     """Frame t is centred on the middle of the t-th 10 ms. There is always at least one."""
     samples = np.ascontiguousarray(audio.resampled(analysis.rate).samples)
-    frames = max(1, len(samples) // analysis.hop)
-    window = _hamming(round(analysis.window * analysis.rate))
-    power = np.empty((frames, analysis.fft_size // 2 + 1), np.float32)
-    for first in range(0, frames, _CHUNK):
-        chunk = np.zeros((min(_CHUNK, frames - first), analysis.fft_size), np.float32)
-        _cut_frames(samples, _DITHER, first, analysis.hop, np.float32(analysis.preemphasis), window, chunk)
-        _square(scipy.fft.rfft(chunk, overwrite_x=True).view(np.float32), power[first : first + _CHUNK])
-    return weighed(power, analysis)
+    window, plan = _hamming(round(analysis.window * analysis.rate)), plan_for(analysis.fft_size)
+    preemphasis = np.float32(analysis.preemphasis)
+    return Spectrum(*_analyse(samples, _DITHER, analysis.hop, preemphasis, window, plan, analysis.rate))
 
 
 def weighed(power: Floats, analysis: Analysis) -> Spectrum:
     """The spectrum of these frames, with the loud ones found."""
-    low, high = (analysis.fft_size * hertz // analysis.rate for hertz in (150, 3800))
-    return Spectrum(power, *_find_speech(power, low, high))
+    return Spectrum(power, *_find_speech(power, analysis.rate))
 
 
 @cache
 def _hamming(size: int) -> Floats:
     return np.hamming(size).astype(np.float32)
+
+
+@kernel
+def _analyse(
+    samples: Floats, dither: Floats, hop: int, preemphasis: np.float32, window: Floats, plan: Plan, rate: Hertz
+) -> tuple[Floats, Floats, float]:
+    bins = len(plan[1])
+    power, cut = np.empty((max(1, len(samples) // hop), bins), np.float32), np.empty((LANES, len(window)), np.float32)
+    block, squares = new_block(2 * bins - 2), new_block(bins)
+    for first in range(0, len(power), LANES):
+        frames = cut[: len(power) - first]
+        _cut_frames(samples, dither, first, hop, preemphasis, window, frames)
+        to_lanes(frames, 0, block, 0)
+        block[len(window) :] = 0
+        transform(block, plan, squares)
+        from_lanes(squares, bins, power, first, 0)
+    speech, level = _find_speech(power, rate)
+    return power, speech, level
 
 
 @vector_kernel
@@ -99,16 +111,10 @@ def _cut_frames(
 
 
 @vector_kernel
-def _square(pairs: Floats, power: Floats) -> None:
-    for frame in range(len(power)):
-        for i in range(power.shape[1]):
-            power[frame, i] = pairs[frame, 2 * i] ** 2 + pairs[frame, 2 * i + 1] ** 2
-
-
-@vector_kernel
-def _find_speech(power: Floats, low: int, high: int) -> tuple[Floats, float]:
+def _find_speech(power: Floats, rate: Hertz) -> tuple[Floats, float]:
     """Weigh frames by loudness, so that neither the length of the pauses nor a click changes the speech's mean."""
-    decibels = np.empty(len(power))
+    decibels, size = np.empty(len(power)), 2 * power.shape[1] - 2
+    low, high = size * 150 // rate, size * 3800 // rate
     for frame in range(len(power)):
         band, total = power[frame, low:high], np.float32(0)
         for i in range(len(band)):
