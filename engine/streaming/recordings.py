@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from engine.frontend.audio import Audio
+from engine.frontend.spectrum import FRAMES_PER_SECOND
 from engine.language.text import numerals
 from engine.model import Model
 from engine.results import Final, Result, Route
@@ -53,5 +54,5 @@ def _parted(final: Final, whole: Audio, listening: Listening, model: Model) -> l
 
 
 def _has_pause(audio: Audio) -> bool:
-    gate, blocks = Gate(), Tape(audio.rate, audio.rate // 100 * 100).write(audio.samples)
+    gate, blocks = Gate(), Tape(audio.rate, audio.rate - audio.rate % FRAMES_PER_SECOND).write(audio.samples)
     return any(gate.start is not None and gate.quiet >= OPEN * BLOCKS_PER_SECOND for _ in gate.take(blocks))
