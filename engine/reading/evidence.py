@@ -90,7 +90,9 @@ class Stretch:
         way = way[way != NOTHING]
         other, *absent = self._odds(self._rows([OTHER_WORD, (), (self._tying.units[SILENCE],)])) - own
         gains = np.arcsinh(
-            np.clip([*self._rivalry(way, fits), other, max(absent), *self._suspicion(suspects, own)], -_CLIP, _CLIP)
+            np.clip(
+                [*self._rivalry(way, fits), other, max(absent), *self._suspicion(suspects, float(own))], -_CLIP, _CLIP
+            )
         )
         best = self._scores[attempt.start - attempt.window.start :][: len(attempt.fits)].max(axis=1)
         shortfalls = np.add.reduceat(best - attempt.fits, attempt.phones) / np.diff([*attempt.phones, len(best)])
@@ -116,8 +118,9 @@ class Stretch:
         if not (others := [way for way in suspects if way not in ways]):
             return 0, 0
         gains = self._odds(self._rows(others)) - own
+        tempered = gains + 0.3 * np.array([suspects[way] for way in others]) + 1
         far = cdist(others, ways, scorer=Levenshtein.distance, score_cutoff=1).min(axis=1) > 1
-        return gains.max(), (gains + 0.3 * np.array([suspects[way] for way in others]) + 1)[far].max(initial=-_CLIP)
+        return float(gains.max()), float(tempered[far].max(initial=-_CLIP))
 
     def heard(self, guess: Sequence[str]) -> list[str]:
         """The phones that fit best: the word's own, a suspect's or `guess`, bettered by one edit at a time."""
