@@ -21,7 +21,9 @@ FISH = "We saw five fish jump out of the water."
 DIGITS, STALL = "three eight one", "stall"
 FILES = {DOG: "enrol-1.opus", BALL: "enrol-2.opus", FISH: "enrol-3.opus", DIGITS: "three-eight-one.wav"}
 SWALLOWED = {"in": ["IH N", "N"]}  # the sample says "play'n the garden"
-SHARED_SOUND = pytest.mark.xfail(reason="both words of 'a a' fit in one sound, and the said word becomes an extra")
+SHARED_SOUND = pytest.mark.xfail(
+    strict=True, reason="both words of 'a a' fit in one sound, and the said word becomes an extra"
+)
 
 loaded = cache(Recognizer.load)
 
@@ -178,7 +180,9 @@ def test_an_ending_that_the_reader_adds_is_part_of_a_misread_word():
 )
 def test_the_reader_is_followed(said, expected, place, model, request):
     if (said, model) == ((DOG, BALL, DOG), "en-fast"):
-        request.applymarker(pytest.mark.xfail(reason="the first word is unsure, which hides that it was repeated"))
+        request.applymarker(
+            pytest.mark.xfail(strict=True, reason="the first word is unsure, which hides that it was repeated")
+        )
     reading = read(f"{DOG}\n{BALL}\n{FISH}", *said, model=model)
     assert (runs(reading), reading.place) == (expected, place)
 
